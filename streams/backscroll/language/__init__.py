@@ -1,0 +1,1 @@
+"""Pure functions over text: search terms, sentences, secrets, dates and statements."""

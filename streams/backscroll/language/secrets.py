@@ -1,0 +1,113 @@
+"""Masking of credentials pasted into a chat."""
+
+import re
+from collections.abc import Callable
+
+MASK = "[secret]"
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,})*)"  # a paste that was cut short
+)
+_HAS_DIGIT_OR_CAPITAL = r"(?=[\w-]{0,40}[0-9A-Z])"
+_PROVIDER_TOKEN = re.compile(
+    rf"""(?<![\w-])(?:
+        sk-{_HAS_DIGIT_OR_CAPITAL}(?=[\w-]{{0,60}}\w{{12}})[\w-]{{20,}}    # OpenAI, Anthropic and their like
+      | (?:[sr]k_(?:live|test)|whsec)_\w{{16,}}                         # Stripe
+      | gh[pousr]_\w{{20,}} | github_pat_\w{{22,}} | gl(?:pat|rt|dt)-[\w-]{{20,}}
+      | (?:xox[abeoprs]|xapp)-\d[\w-]{{9,}}                             # Slack
+      | (?:AKIA|ASIA)[A-Z0-9]{{16}}\b                                   # AWS
+      | AIza[\w-]{{30,}} | ya29\.[\w-]{{20,}} | GOCSPX-[\w-]{{20,}}       # Google
+      | (?:hf|npm|gsk|r8|dop_v1|shpat|lin_api|ntn|sbp)_[A-Za-z0-9]{{30,}}
+      | (?:xai|pplx)-[A-Za-z0-9]{{30,}} | pypi-AgE[\w-]{{30,}} | hvs\.[\w-]{{24,}} | dckr_pat_[\w-]{{20,}}
+      | SG\.[\w-]{{16,}}\.[\w-]{{16,}}                                   # SendGrid
+      | (?:bot)?\d{{8,10}}:AA[\w-]{{30,}}                                # Telegram
+      | [MNO][\w-]{{23,27}}\.[\w-]{{6}}\.[\w-]{{27,}}                      # Discord
+      | eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*                             # JWT
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_TOKEN_HINT = re.compile(r"[\w.:-]{15}", re.ASCII)
+
+_IN_URL = re.compile(
+    r"(://[^\s/:@]{0,128}:|hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)"
+    r"((?<=:)[^\s/]{1,256}(?=@[\w\[])|(?<=/)[\w/-]{20,})"
+)
+_HEADER = re.compile(
+    r"""(authorization["']?[ \t]{0,3}[:=][ \t]{0,3}["']?(?:bearer|basic|token|bot)[ \t]{1,3}|\bbearer )"""
+    r"([\w.~+/=-]{7,}[\w=])",
+    re.IGNORECASE | re.ASCII,
+)
+
+_PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])pw|_pwd|_pass|contrase[ñn]a|senha|密码"
+_KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|licen[sc]e)[ _-]?key|secret|token"
+_NAMED = re.compile(
+    rf"""
+    (?: (?P<password>{_PASSWORD}) | {_KEY} | authorization )
+    (?: (?P<assigned>["']?[ \t]{{0,3}}(?:=>|:=|=(?!=))[ \t]{{0,3}} | ["']:[ \t]{{0,3}})
+      | \*{{0,2}}[ \t]?[:：]\*{{0,2}}[ \t]{{0,3}} | [ ]?[是为][:：]?[ ]?
+      | (?:[ ](?:for|to|of|on|de|del|do|da|para)(?:[ ][\w.@'-]{{1,40}}){{1,4}}?)?
+        [ ](?:is|was|es|é|(?:(?:is|was|has[ ]been)[ ])?(?:changed|set|reset)[ ]to|to)(?:[ ](?:now|still))?:?[ ]
+      | (?<=--password)[ ]
+    )
+    (?: (?P<quote>["'`“])(?P<quoted>[^"'`”\n]{{1,256}})["'`”]
+      | (?P<bare>[^\s"'`=\u3000-\u9fff\uff00-\uffef][^\s"'`\u3000-\u9fff\uff00-\uffef]*+) )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_NAME_HINT = re.compile("pass|pw|key|secret|token|authorization|contrase|senha|密码")
+_NEXT_PARAMETER = re.compile(r"[&;,]\w{1,40}=")
+_PLACEHOLDER = re.compile(
+    r"\[secret|[$%][{(]|\$[A-Z_]+\Z|[<{]|[*x.•…]+\Z|~?/[a-z]+/|\w+://|(?i:your|none\Z|null\Z|true\Z|false\Z)"
+    r"|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+\Z|(?i:[a-z_]*(?:password|token|secret|key))\Z"
+)
+_UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|[@#$%^&+=]|\w[!*_]\w")
+_MEASURE = re.compile(r"\d{1,3}(?:[-+][\w-]*)?")
+_MIN_PASSWORD_LENGTH = 4
+_MIN_KEY_LENGTH = 8
+# A run of letters this long is no word of a sentence.
+_MIN_PASSPHRASE_LENGTH = 20
+
+
+def mask_secrets(text: str) -> str:
+    """Return `text` with each credential in it replaced by `[secret]`."""
+    if "-----BEGIN" in text:
+        text = _PRIVATE_KEY.sub(MASK, text)
+    if _TOKEN_HINT.search(text):
+        text = _PROVIDER_TOKEN.sub(MASK, text)
+    if "/" in text:
+        text = _IN_URL.sub(_mask_value_if(lambda value: not value.startswith(("$", "<", "{"))), text)
+    lowered = text.lower()
+    if "bearer" in lowered or "authorization" in lowered:
+        text = _HEADER.sub(_mask_value_if(_UNLIKE_A_WORD.search), text)
+    if _NAME_HINT.search(lowered):
+        text = _NAMED.sub(_mask_named, text)
+    return text
+
+
+def _mask_value_if(is_secret: Callable[[str], object]) -> Callable[[re.Match[str]], str]:
+    return lambda match: match[1] + MASK if is_secret(match[2]) else match[0]
+
+
+def _mask_named(match: re.Match[str]) -> str:
+    group = "quoted" if match["quote"] else "bare"
+    value = match[group]
+    if group == "bare":
+        value = _NEXT_PARAMETER.split(value, maxsplit=1)[0].rstrip(".,;:?)]}")
+    if _PLACEHOLDER.match(value) or not _is_credential(value, match):
+        return match[0]
+    start = match.start(group) - match.start()
+    return match[0][:start] + MASK + match[0][start + len(value) :]
+
+
+def _is_credential(value: str, match: re.Match[str]) -> bool:
+    """Judge a value by how it was introduced: prose needs more evidence than an assignment."""
+    if not match["password"]:
+        long_enough = len(value) >= _MIN_KEY_LENGTH and " " not in value
+        return long_enough and bool(_UNLIKE_A_WORD.search(value) or len(value) >= _MIN_PASSPHRASE_LENGTH)
+    if match["assigned"] or match["quote"]:
+        return True
+    if len(value) < _MIN_PASSWORD_LENGTH or _MEASURE.fullmatch(value):
+        return False
+    return bool(_UNLIKE_A_WORD.search(value)) or len(value) >= _MIN_PASSPHRASE_LENGTH
