@@ -1,0 +1,1 @@
+"""Running Backscroll's servers for development and tests. Not part of the installed package."""

@@ -1,0 +1,89 @@
+"""Apache Kafka as one KRaft process."""
+
+import base64
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from infra.stack.downloads import cached, java_home, maven_file
+from infra.stack.server import HOST, QUICK_START_JVM, Command, Server, free_port, run
+
+JARS = Path(__file__).with_name("kafka-jars.txt")
+HEAP = "512m"
+PROPERTIES = {
+    "process.roles": "broker,controller",
+    "node.id": "1",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    # Off, as in production clusters: the worker has to create what it uses.
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": "0",
+    "offsets.topic.num.partitions": "1",
+    "offsets.topic.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "transaction.state.log.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    # Room for thousands of small partitions in a small heap.
+    "log.cleaner.dedupe.buffer.size": str(16 << 20),
+    "log.index.size.max.bytes": str(1 << 20),
+    "log.segment.delete.delay.ms": "1000",
+}
+
+
+@dataclass(frozen=True)
+class Listener:
+    """A further way in, such as `Listener("SECURE", "SASL_SSL")`."""
+
+    name: str
+    protocol: str
+    port: int = field(default_factory=free_port)
+
+
+@dataclass
+class Kafka(Server):
+    name = "kafka"
+    scheme = "kafka"
+
+    quick_start: bool = True
+    properties: Mapping[str, str] = field(default_factory=dict)
+    listeners: tuple[Listener, ...] = ()
+
+    def prepare(self) -> Command:
+        jars = cached("kafka", JARS.read_text(), _fetch_jars)
+        java: list[str | Path] = [java_home() / "bin" / "java", "-cp", jars / "*", f"-Xmx{HEAP}"]
+        configuration = self.folder / "server.properties"
+        configuration.write_text("".join(f"{key}={value}\n" for key, value in self._properties().items()))
+        if not (self.folder / "data" / "meta.properties").exists():
+            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
+            run(*java, *QUICK_START_JVM, *storage, "--config", configuration)
+        flags = QUICK_START_JVM if self.quick_start else ()
+        return Command([*java, *flags, "-Dlog4j2.level=INFO", "kafka.Kafka", configuration])
+
+    def is_ready(self) -> bool:
+        # The port opens well before the broker serves, so the log is the only sure sign.
+        with self.log.open("rb") as log:
+            return any(b"Kafka Server started" in line for line in log)
+
+    def _properties(self) -> dict[str, str]:
+        controller = Listener("CONTROLLER", "PLAINTEXT")
+        listeners = [Listener("PLAINTEXT", "PLAINTEXT", self.port), *self.listeners, controller]
+        addresses = ",".join(f"{each.name}://{HOST}:{each.port}" for each in listeners)
+        return {
+            **PROPERTIES,
+            "log.dirs": str(self.folder / "data"),
+            "listeners": addresses,
+            "advertised.listeners": addresses,
+            "listener.security.protocol.map": ",".join(f"{each.name}:{each.protocol}" for each in listeners),
+            "controller.quorum.voters": f"1@{HOST}:{controller.port}",
+            **self.properties,
+        }
+
+
+def _fetch_jars(folder: Path) -> None:
+    for line in JARS.read_text().splitlines():
+        if not line.startswith("#"):
+            coordinates, sha256 = line.split()
+            shutil.copy(maven_file(coordinates, sha256), folder)

@@ -1,0 +1,41 @@
+"""Keeps every test repeatable, and apart from the settings and data of whoever runs it."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.servers", "tests.support.fixtures"]
+
+CLEARED = ("BACKSCROLL_", "OPENAI_")
+KEPT = ("BACKSCROLL_TEST_", "BACKSCROLL_MODEL_CACHE")
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+def isolate(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            # Settings are read whatever their case.
+            if name.upper().startswith(CLEARED) and not name.upper().startswith(KEPT):
+                patch.delenv(name)
+        patch.setenv("BACKSCROLL_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_run(tmp_path_factory):
+    """Covers module and session fixtures, which are set up before `isolated_test`."""
+    yield from isolate(tmp_path_factory)
+
+
+@pytest.fixture(autouse=True)
+def isolated_test(tmp_path_factory):
+    yield from isolate(tmp_path_factory)

@@ -1,0 +1,56 @@
+"""Kafka and OpenSearch through testcontainers, set up as docker-compose.yml sets them up."""
+
+from contextlib import closing, suppress
+from pathlib import Path
+
+import docker
+import yaml
+
+from infra.stack import Kafka, OpenSearch, StackError, free_port
+from infra.stack.server import HOST, START_SECONDS
+
+COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
+
+
+def engine_answers():
+    try:
+        with closing(docker.from_env(timeout=5)) as client:
+            return client.ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+def describe(kind, port):
+    """The image, environment and inner port of a service that is published on `port`."""
+    service = yaml.safe_load(COMPOSE_FILE.read_text())["services"][kind.name]
+    environment = {
+        name: str(value).replace("${KAFKA_PORT:-9092}", str(port))
+        for name, value in service["environment"].items()
+    }
+    return service["image"], environment, int(service["ports"][0].rpartition(":")[2])
+
+
+def start(kind):
+    """Starts a container on a free loopback port, and returns its URL and its id."""
+    from testcontainers.core.container import DockerContainer
+    from testcontainers.core.wait_strategies import HttpWaitStrategy, LogMessageWaitStrategy
+
+    port = free_port()
+    image, environment, inner_port = describe(kind, port)
+    ready = {
+        Kafka: LogMessageWaitStrategy("Kafka Server started"),
+        OpenSearch: HttpWaitStrategy(inner_port, "/_cluster/health?wait_for_status=yellow"),
+    }[kind]
+    try:
+        # With no compose network, the broker's own name has to be given to it.
+        container = DockerContainer(image, env=environment, hostname=kind.name)
+        container.with_bind_ports(inner_port, (HOST, port))
+        container.waiting_for(ready.with_startup_timeout(START_SECONDS)).start()
+    except (docker.errors.DockerException, OSError, RuntimeError) as error:
+        raise StackError(f"could not run {image}: {error}") from error
+    return f"{kind.scheme}://{HOST}:{port}", container.get_wrapped_container().id
+
+
+def remove(container_id):
+    with closing(docker.from_env()) as client, suppress(docker.errors.NotFound):
+        client.containers.get(container_id).remove(force=True, v=True)

@@ -1,0 +1,160 @@
+"""Fixtures for real servers. Each starts when first needed, once for the whole run.
+
+pytest-xdist's workers find each other's servers in the run's folder; the controller ends them.
+"""
+
+import json
+import os
+import shutil
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+from filelock import FileLock
+
+from infra.stack import Kafka, OpenSearch, Stack, StackError
+from infra.stack.ollama import MODEL_NAME, Ollama
+from infra.stack.server import temporary_folder
+from infra.stack.synapse import Synapse
+
+SERVER_FIXTURES = {"kafka_url", "opensearch_url", "ollama", "synapse_url"}
+RUN_FOLDER = pytest.StashKey[Path]()
+URLS = pytest.StashKey[dict[str, str]]()
+CLEAN_UP_SECONDS = 60
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "servers: needs a real server")
+    config.stash[URLS] = {}
+    if hasattr(config, "workerinput"):
+        config.stash[RUN_FOLDER] = Path(config.workerinput["servers_folder"])
+    else:
+        config.stash[RUN_FOLDER] = folder = temporary_folder()
+        config.add_cleanup(lambda: end_servers(folder))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["servers_folder"] = str(node.config.stash[RUN_FOLDER])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SERVER_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker("servers")
+        if item.get_closest_marker("servers"):
+            # A first download on a slow line must not count against the test's own time.
+            item.add_marker(pytest.mark.timeout(func_only=True))
+
+
+@pytest.fixture(scope="session")
+def kafka_url(pytestconfig):
+    return provide(Kafka, pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def opensearch_url(pytestconfig):
+    return provide(OpenSearch, pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def ollama(pytestconfig):
+    """The base URL of an OpenAI-compatible API, and the name of the tiny model behind it."""
+    with required("Ollama"):
+        return f"{launch(Ollama, pytestconfig.stash[RUN_FOLDER])}/v1", MODEL_NAME
+
+
+@pytest.fixture(scope="session")
+def synapse_url(pytestconfig):
+    """A Matrix homeserver named `localhost`, where anyone may register."""
+    with required("Synapse"):
+        return launch(Synapse, pytestconfig.stash[RUN_FOLDER])
+
+
+@pytest.fixture
+def prefix(request):
+    """A fresh start for the names of topics and indices, which are removed after the test."""
+    name = f"t{uuid.uuid4().hex[:12]}"
+    yield name
+    urls = request.config.stash[URLS]
+    for server, remove in ((Kafka.name, remove_topics), (OpenSearch.name, remove_indices)):
+        if server in urls and f"{server}_url" in request.fixturenames:
+            remove(urls[server], name)
+
+
+@contextmanager
+def required(what):
+    """Turns a server that cannot be had into a skip, or into a failure in CI."""
+    try:
+        yield
+    except (StackError, OSError) as error:
+        reason = f"{what} is not available: {error}"
+        if os.environ.get("CI"):
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+
+
+def provide(kind, config):
+    with required(kind.__name__):
+        url = (
+            os.environ.get(f"BACKSCROLL_TEST_{kind.name.upper()}_URL")
+            or left_running(kind)
+            or in_container(kind, config.stash[RUN_FOLDER])
+            or launch(kind, config.stash[RUN_FOLDER])
+        )
+    config.stash[URLS][kind.name] = url
+    return url
+
+
+def left_running(kind):
+    server = getattr(Stack.shared(), kind.name)
+    if not server.pid:
+        return None
+    server.start()  # `make up` may still be waiting for it.
+    return server.url
+
+
+def in_container(kind, folder):
+    from tests.support import containers
+
+    record = folder / f"{kind.name}.container"
+    with FileLock(record.with_suffix(".lock")):
+        if not record.exists():
+            if not containers.engine_answers():
+                return None
+            url, container_id = containers.start(kind)
+            record.write_text(json.dumps({"url": url, "id": container_id}))
+        return json.loads(record.read_text())["url"]
+
+
+def launch(kind, folder):
+    server = kind(folder / kind.name)
+    server.start()
+    return server.url
+
+
+def end_servers(folder):
+    for kind in (Kafka, OpenSearch, Ollama, Synapse):
+        kind(folder / kind.name).kill()
+    for record in folder.glob("*.container"):
+        from tests.support import containers
+
+        containers.remove(json.loads(record.read_text())["id"])
+    shutil.rmtree(folder)
+
+
+def remove_topics(url, prefix):
+    from confluent_kafka.admin import AdminClient
+
+    admin = AdminClient({"bootstrap.servers": url.removeprefix("kafka://")})
+    topics = [name for name in admin.list_topics(timeout=CLEAN_UP_SECONDS).topics if name.startswith(prefix)]
+    if topics:
+        for deletion in admin.delete_topics(topics, operation_timeout=CLEAN_UP_SECONDS).values():
+            deletion.result()
+
+
+def remove_indices(url, prefix):
+    httpx.delete(f"{url}/{prefix}*", timeout=CLEAN_UP_SECONDS, trust_env=False).raise_for_status()
