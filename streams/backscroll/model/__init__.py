@@ -1,0 +1,1 @@
+"""What users send and receive. Imports nothing else of ours."""

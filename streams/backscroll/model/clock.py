@@ -1,0 +1,63 @@
+"""Times as they are stored: milliseconds, and fixed-width text that sorts in time order.
+
+A stamp is the moment a write was accepted. On Kafka it is the record's `LogAppendTime` and offset, so that
+records appended in one millisecond keep their order and a replayed record gets the stamp it had before.
+"""
+
+import threading
+import time
+from datetime import UTC, datetime, timedelta, timezone
+
+Stamp = str
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+# Lifts the year 1 above zero, so that times before 1970 sort too.
+_BIAS = 1 << 46
+_TIME_DIGITS = 13
+_ITEM_DIGITS = 5
+
+_lock = threading.Lock()
+_last_ns = 0
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def from_ms(ms: int, utc_offset_minutes: int = 0) -> datetime:
+    moment = _EPOCH + ms * _MILLISECOND
+    return (
+        moment.astimezone(timezone(timedelta(minutes=utc_offset_minutes))) if utc_offset_minutes else moment
+    )
+
+
+def sortable(ms: int) -> str:
+    """Sorts before every stamp and position of that millisecond, and after those of earlier ones."""
+    return f"{ms + _BIAS:0{_TIME_DIGITS}x}"
+
+
+def stamp(ms: int, sequence: int) -> Stamp:
+    return f"{sortable(ms)}{sequence:012x}{0:0{_ITEM_DIGITS}x}"
+
+
+def stamp_now() -> Stamp:
+    """A stamp from this machine's clock, later than every earlier one of this process."""
+    global _last_ns
+    with _lock:
+        _last_ns = max(_last_ns + 1, time.time_ns())
+        return stamp(*divmod(_last_ns, 1_000_000))
+
+
+def item_stamp(write: Stamp, index: int) -> Stamp:
+    """The stamp of one message in a batch."""
+    return f"{write[:-_ITEM_DIGITS]}{index:0{_ITEM_DIGITS}x}"
+
+
+def stamp_ms(text: str) -> int:
+    """The millisecond that a stamp or position opens with."""
+    return int(text[:_TIME_DIGITS], 16) - _BIAS

@@ -1,0 +1,47 @@
+"""The errors that users see, the same on every transport."""
+
+from typing import ClassVar
+
+
+class BackscrollError(Exception):
+    """The root of every error that Backscroll raises."""
+
+    code: ClassVar[str] = "internal"
+
+
+class InvalidInput(BackscrollError):
+    """The request is wrong, and sending it again will not help."""
+
+    code = "invalid_input"
+
+
+class AlreadyExists(InvalidInput):
+    """The namespace to create is there already."""
+
+    code = "already_exists"
+
+
+class NotFound(BackscrollError):
+    """No such memory, message, profile or namespace."""
+
+    code = "not_found"
+
+
+class Unavailable(BackscrollError):
+    """A broker, store or model cannot be used now. A write may still apply."""
+
+    code = "unavailable"
+
+
+class Unauthorized(BackscrollError):
+    """The credentials are missing, wrong or not good for this request."""
+
+    code = "unauthorized"
+
+
+_BY_CODE = {kind.code: kind for kind in (InvalidInput, AlreadyExists, NotFound, Unavailable, Unauthorized)}
+
+
+def error_from(code: str, message: str) -> BackscrollError:
+    """The error that a reply's code and message stand for."""
+    return _BY_CODE.get(code, BackscrollError)(message)

@@ -1,0 +1,21 @@
+"""The stated limits on input and replies."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+CONTENT_BYTES = 512 * KIB
+QUERY_BYTES = 8 * KIB
+NAME_CHARACTERS = 256
+NAMESPACE_CHARACTERS = 32
+URL_CHARACTERS = 2048
+
+BATCH_MESSAGES = 1000
+HTTP_BODY_BYTES = 32 * MIB
+RECORD_BYTES = 4 * MIB
+# What a client packs into one request, and a server into one page: a record, less room for its envelope.
+PAYLOAD_BYTES = RECORD_BYTES - 256 * KIB
+
+PAGE_ITEMS = 1000
+CANDIDATES = 100
+EXCERPT_BYTES = 4 * KIB
+INLINE_SOURCES = 20

@@ -1,0 +1,67 @@
+"""Memories and the evidence that recall returns."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from backscroll.model.message import Role
+from backscroll.model.wire import Wire
+
+MemoryType = Literal["fact", "event", "instruction", "task"]
+MemoryStatus = Literal["current", "superseded", "forgotten", "expired"]
+
+
+class Source(Wire):
+    """A message that a memory or candidate came from."""
+
+    id: str
+    external_id: str | None = None
+    session_id: str
+    author: str | None = None
+    timestamp: datetime
+    url: str | None = None
+
+
+class Memory(Wire):
+    """One version of something worth remembering."""
+
+    id: str
+    type: MemoryType
+    summary: str
+    content: str
+    topic: str | None = None
+    status: MemoryStatus
+    superseded_by: str | None = None
+    session_id: str
+    created_at: datetime
+    updated_at: datetime
+    valid_from: datetime
+    """When it was first said."""
+    valid_to: datetime | None = None
+    """When it was replaced or forgotten."""
+    sources: list[Source]
+
+
+class Candidate(Wire):
+    """A piece of evidence for a question."""
+
+    id: str
+    kind: Literal["memory", "message"]
+    summary: str
+    content: str
+    session_id: str
+    score: float
+    channels: dict[str, int]
+    """Its rank, from 1, in each channel that found it."""
+    signals: dict[str, float] = Field(default_factory=dict)
+    """What else moved its score, by name."""
+    status: MemoryStatus = "current"
+    sources: list[Source]
+
+
+class StoredMessage(Source):
+    """A message as it is stored now: edited, with credentials masked and forgotten sentences removed."""
+
+    role: Role
+    content: str

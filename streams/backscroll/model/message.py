@@ -1,0 +1,72 @@
+"""A message, as users send it."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from backscroll.model.ids import digest
+from backscroll.model.limits import URL_CHARACTERS
+from backscroll.model.parts import spoken_text, tool_text
+from backscroll.model.wire import OptionalMoment, OptionalName, Text, Wire
+
+Role = Literal["user", "assistant", "system", "tool"]
+
+_ROLE_ALIASES = {None: "user", "developer": "system", "function": "tool"}
+_TEXT_OR_PARTS = WithJsonSchema({"type": ["string", "array"], "items": {"type": ["string", "object"]}})
+
+
+class Message(Wire):
+    """One thing said. Unknown fields are ignored."""
+
+    content: Annotated[Text, _TEXT_OR_PARTS]
+    """Text, or a list of OpenAI- or Anthropic-style parts."""
+    role: Role = "user"
+    session_id: OptionalName = None
+    author: OptionalName = None
+    author_id: OptionalName = None
+    """Tells two people of one name apart."""
+    external_id: OptionalName = None
+    """With the session, names the message through all its edits."""
+    thread_id: OptionalName = None
+    """The external id of the message that opened the thread."""
+    url: Annotated[str, Field(max_length=URL_CHARACTERS)] | None = None
+    timestamp: OptionalMoment = None
+    """When it was said. Absent, it is the time of acceptance."""
+    edited_at: OptionalMoment = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        role, content = data.get("role", "user"), data.get("content")
+        if isinstance(role, str | None) and role in _ROLE_ALIASES:
+            data = {**data, "role": _ROLE_ALIASES[role]}
+        if isinstance(content, str) and content and not content.isspace():
+            return data
+        calls = data.get("tool_calls", data.get("toolCalls"))
+        if isinstance(content, list) or calls:
+            parts = content if isinstance(content, list) else []
+            if (said := spoken_text(parts)).strip():
+                return {**data, "content": said}
+            return {**data, "content": tool_text(parts, calls), "role": "tool"}
+        # Agents' transcripts hold empty turns, which are skipped. From a person, one is a mistake.
+        if isinstance(content, str) and data.get("role", "user") == "user":
+            raise ValueError('"content" is empty')
+        return data
+
+    @property
+    def is_blank(self) -> bool:
+        """True of a turn that holds only an image, say."""
+        return not self.content or self.content.isspace()
+
+
+def session_from_opening(messages: Iterable[Message]) -> str:
+    """A session for a batch that names none, which stays the same as the transcript grows."""
+    opening = ""
+    for message in messages:
+        opening = digest(opening, message.role, message.author, message.content)
+        if message.role == "user":
+            break
+    return f"session-{opening[:16]}"

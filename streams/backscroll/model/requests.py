@@ -1,0 +1,265 @@
+"""Every operation, declared once: its name, its fields and its result.
+
+A transport carries any `Request` to the engine, which finds the handler by the request's class.
+"""
+
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AliasChoices, Field
+
+from backscroll.model import limits, results
+from backscroll.model.errors import InvalidInput
+from backscroll.model.memory import Memory, MemoryStatus, MemoryType
+from backscroll.model.message import Message
+from backscroll.model.wire import Content, Name, OptionalMoment, OptionalName, Query, Wire, shown
+
+R = TypeVar("R", bound=Wire)
+
+PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
+Cursor = Annotated[str, Field(max_length=1024)]
+ThinkingLevel = Literal["low", "medium", "high"]
+ResponseLength = Literal["short", "medium", "long"]
+
+OPERATIONS: dict[str, type["Request[Any]"]] = {}
+
+
+class Request(Wire, Generic[R]):
+    op: ClassVar[str]
+    writes: ClassVar[bool] = False
+    """Writes travel on the messages topic, in order; reads on the recall topic."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "op" in vars(cls):
+            OPERATIONS[cls.op] = cls
+
+    @classmethod
+    def result_type(cls) -> type[R]:
+        # The class's base is `Request[X]` or `Write[X]`, and pydantic keeps the X.
+        base: Any = cls.__bases__[0]
+        result: type[R] = base.__pydantic_generic_metadata__["args"][0]
+        return result
+
+    def to_json(self) -> dict[str, Any]:
+        return {"op": self.op, **self.model_dump(mode="json", exclude_defaults=True)}
+
+
+class Write(Request[R], Generic[R]):
+    writes = True
+
+
+class Ingest(Write[results.Receipt]):
+    """Store messages."""
+
+    op = "ingest"
+    messages: list[Message]
+    session_id: OptionalName = None
+    """For the messages that name none."""
+    backfill: bool = False
+    """Leave out what was said before its session, profile or namespace was deleted."""
+
+
+class Remember(Write[Memory]):
+    """Store one memory, in these words."""
+
+    op = "remember"
+    content: Content
+    session_id: OptionalName = None
+    author: OptionalName = None
+    timestamp: OptionalMoment = None
+    request_id: OptionalName = None
+    """Requests with the same id count as one, so that sending one again is safe."""
+
+
+class Edit(Write[results.Done]):
+    """Replace a message's text, and derive its memories again."""
+
+    op = "edit"
+    session_id: Name
+    external_id: Name
+    content: Content
+    edited_at: OptionalMoment = None
+
+
+class Forget(Write[Memory]):
+    """Take a memory and its source sentence out of recall, and keep it in history."""
+
+    op = "forget"
+    id: Name
+
+
+class Delete(Write[Memory]):
+    """Erase a memory and its source messages."""
+
+    op = "delete"
+    id: Name
+
+
+class DeleteMessage(Write[results.Done]):
+    """Erase a message and what was derived from it, even if it has yet to arrive."""
+
+    op = "deleteMessage"
+    session_id: Name
+    external_id: Name = Field(validation_alias=AliasChoices("externalId", "external_id", "id"))
+    """The message's external id, or the id that Backscroll gave it."""
+
+
+class DeleteSession(Write[results.Done]):
+    """Erase what a session has accepted until now."""
+
+    op = "deleteSession"
+    session_id: Name
+
+
+class DeleteProfile(Write[results.Done]):
+    """Erase what the profile has accepted until now."""
+
+    op = "deleteProfile"
+
+
+class Flush(Write[results.Flushed]):
+    """Close the open windows, so that their messages are extracted now."""
+
+    op = "flush"
+
+
+class Retry(Write[results.Changed]):
+    """Queue the failed chunks again."""
+
+    op = "retry"
+
+
+class Reextract(Write[results.Changed]):
+    """Give the model the messages that were ingested without one."""
+
+    op = "reextract"
+
+
+class Consolidate(Write[results.Changed]):
+    """Merge memories that restate each other."""
+
+    op = "consolidate"
+
+
+class Restore(Write[results.Changed]):
+    """Store a run of an export's records. Each run opens with the export's header."""
+
+    op = "restore"
+    records: list[dict[str, Any]]
+
+
+class CreateNamespace(Write[results.Namespace]):
+    """Create the namespace in the key."""
+
+    op = "createNamespace"
+
+
+class DeleteNamespace(Write[results.Done]):
+    """Erase what every profile of the namespace in the key has accepted until now."""
+
+    op = "deleteNamespace"
+
+
+class Recall(Request[results.RecallResult]):
+    """Answer a question, with the evidence."""
+
+    op = "recall"
+    query: Query
+    limit: Annotated[int, Field(ge=1, le=limits.CANDIDATES)] = 10
+    answer: bool = True
+    reference_date: OptionalMoment = None
+    """What "today" means in the question."""
+    as_of: OptionalMoment = None
+    """Answer from what had been said by then."""
+    thinking_level: ThinkingLevel = "low"
+    """How broadly to search."""
+    response_length: ResponseLength = "medium"
+
+
+class List(Request[results.MemoryPage]):
+    """Page through memories, newest first."""
+
+    op = "list"
+    type: MemoryType | None = None
+    session_id: OptionalName = None
+    status: Literal[MemoryStatus, "all"] = "current"
+    limit: PageSize = 20
+    cursor: Cursor | None = None
+
+
+class Get(Request[Memory]):
+    """One memory."""
+
+    op = "get"
+    id: Name
+
+
+class History(Request[results.MemoryPage]):
+    """A memory's version chain, oldest first."""
+
+    op = "history"
+    id: Name
+    cursor: Cursor | None = None
+
+
+class Context(Request[results.MessagePage]):
+    """A message, by the id in a source, among those said around it."""
+
+    op = "context"
+    id: Name
+    around: Annotated[int, Field(ge=0, le=20)] = 2
+
+
+class Summarize(Request[results.Summary]):
+    """The profile as Markdown for a system prompt."""
+
+    op = "summary"
+    session_id: OptionalName = None
+    """The session to show as the last one."""
+    max_characters: Annotated[int, Field(ge=200, le=100_000)] = 4000
+
+
+class GetStatus(Request[results.Status]):
+    """Counts, and the mode in use."""
+
+    op = "status"
+    until: Cursor | None = None
+    """From a flush: count as pending only what was accepted before it."""
+
+
+class Export(Request[results.ExportPage]):
+    """One page of the profile's export."""
+
+    op = "export"
+    cursor: Cursor | None = None
+
+
+class ListProfiles(Request[results.ProfilePage]):
+    """The profiles of the namespace in the key."""
+
+    op = "listProfiles"
+    limit: PageSize = limits.PAGE_ITEMS
+    cursor: Cursor | None = None
+
+
+class GetNamespace(Request[results.Namespace]):
+    """The namespace in the key."""
+
+    op = "getNamespace"
+
+
+class ListNamespaces(Request[results.NamespacePage]):
+    """Every namespace."""
+
+    op = "listNamespaces"
+    limit: PageSize = 20
+    cursor: Cursor | None = None
+
+
+def operation(name: object) -> type[Request[Any]]:
+    """The request class for an `op`, in camelCase or snake_case."""
+    first, *rest = str(name).split("_")
+    kind = OPERATIONS.get(first + "".join(word.capitalize() for word in rest))
+    if kind is None:
+        raise InvalidInput(f'"op" is not an operation: {shown(name)}')
+    return kind

@@ -1,0 +1,102 @@
+"""What each operation returns."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from backscroll.model.memory import Candidate, Memory, StoredMessage
+from backscroll.model.wire import Wire
+
+
+class Done(Wire):
+    """The result of an operation that has nothing to report."""
+
+
+class Receipt(Wire):
+    """What became of the messages of one call."""
+
+    session_id: str | None = None
+    accepted: int = 0
+    """Messages that were new, or newer versions of stored ones."""
+    duplicates: int = 0
+    """Messages that changed nothing: stored before, edited since, or deleted."""
+    skipped: int = 0
+    """Messages with no text."""
+    pending: int = 0
+    failed: int = 0
+
+
+class Flushed(Wire):
+    until: str
+    """Give this to `status` to count only the work accepted before the flush."""
+
+
+class Changed(Wire):
+    count: int
+
+
+class RecallResult(Wire):
+    answer: str
+    """Empty when there is no evidence, or when none was asked for."""
+    count: int
+    candidates: list[Candidate]
+    citations: list[str] = Field(default_factory=list)
+    """The ids of the candidates that the answer rests on."""
+    notice: str | None = None
+    """Set when a model could not be used, and recall did without it."""
+
+
+class MemoryPage(Wire):
+    memories: list[Memory]
+    cursor: str | None = None
+
+
+class MessagePage(Wire):
+    messages: list[StoredMessage]
+
+
+class ExportPage(Wire):
+    records: list[dict[str, Any]]
+    cursor: str | None = None
+
+
+class Summary(Wire):
+    summary: str
+    """Markdown."""
+
+
+class Status(Wire):
+    messages: int
+    memories: int
+    """Current memories."""
+    pending: int
+    """Messages, chunks and memories that still wait for some step."""
+    failed: int
+    """Chunks that the model could not process. They stay until they are retried."""
+    mode: Literal["model", "no-model"]
+    model: str | None = None
+    embedding_model: str
+    exists: bool
+    """Whether the profile has been written to since it was last deleted."""
+    problem: str | None = None
+    """Why work is waiting or has failed."""
+    blocked: bool = False
+    """True when the problem will last until a setting is changed."""
+
+
+class ProfilePage(Wire):
+    profiles: list[str]
+    cursor: str | None = None
+
+
+class Namespace(Wire):
+    id: str
+    name: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class NamespacePage(Wire):
+    namespaces: list[Namespace]
+    cursor: str | None = None

@@ -1,0 +1,146 @@
+"""How values are written in JSON, and how bad ones are reported."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any, Self
+
+import orjson
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+)
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.limits import CONTENT_BYTES, KIB, NAME_CHARACTERS, QUERY_BYTES
+
+# 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
+_MILLISECONDS_FROM = 1e11
+_EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?")
+_YEARS = range(1000, 9000)
+_SHOWN_CHARACTERS = 40
+
+
+class Wire(BaseModel):
+    """camelCase in JSON, snake_case in Python, and either on input."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        """Validates outside input. Raises `InvalidInput`, naming the field."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise InvalidInput(describe(error.errors()[0])) from None
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def describe(problem: ErrorDetails) -> str:
+    """One line for a validation failure."""
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    subject = f'"{path.removeprefix(".")}"' if path else "the value"
+    match problem["type"]:
+        case "missing":
+            return f"{subject} is required"
+        case "value_error":
+            reason = str(problem["ctx"]["error"])
+            return f"{subject} {reason}" if path else reason
+        case "model_type" | "dict_type":
+            return f"{subject} must be a JSON object"
+        case "string_unicode":
+            return f"{subject} is not valid Unicode"
+        case _:
+            return f"{subject} " + re.sub(r"^\w+ should", "should", problem["msg"])
+
+
+def shown(value: object) -> str:
+    """A value as an error quotes it: short, and with no control characters."""
+    text = str(value).encode(errors="replace").decode()
+    cut = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+    return orjson.dumps(cut).decode()
+
+
+def parse_moment(value: object) -> datetime:
+    """ISO 8601, or epoch seconds or milliseconds. A time with no zone is UTC."""
+    try:
+        moment = _read_moment(value)
+    except (ValueError, OverflowError):
+        moment = None
+    if moment is None or moment.year not in _YEARS:
+        raise ValueError(f"is not a date: {shown(value)}")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _read_moment(value: object) -> datetime | None:
+    match value:
+        case str() if _EPOCH_TEXT.fullmatch(value):
+            return _read_moment(float(value))
+        case str():
+            return datetime.fromisoformat(value.strip().upper())
+        case datetime():
+            return value
+        case date():
+            return datetime(value.year, value.month, value.day, tzinfo=UTC)
+        case int() | float() if not isinstance(value, bool):
+            seconds = value / 1000 if abs(value) >= _MILLISECONDS_FROM else value
+            return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    return None
+
+
+def _at_most(limit: int) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            too_long = len(text) > limit or len(text.encode()) > limit
+        except UnicodeEncodeError:
+            raise ValueError("is not valid Unicode") from None
+        if too_long:
+            raise ValueError(f"is over the limit of {limit // KIB} KiB")
+        return text
+
+    return AfterValidator(check)
+
+
+def _filled(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("is empty")
+    return text
+
+
+def _integer_as_text(value: object) -> object:
+    # Chat platforms number their ids.
+    return str(value) if type(value) is int else value
+
+
+def _blank_as_absent(value: object) -> object:
+    return None if value == "" else value
+
+
+Moment = Annotated[
+    datetime,
+    PlainValidator(parse_moment),
+    WithJsonSchema(
+        {"type": ["string", "number"], "description": "ISO 8601, or epoch seconds or milliseconds"}
+    ),
+]
+Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_integer_as_text)]
+OptionalName = Annotated[Name | None, BeforeValidator(_blank_as_absent)]
+OptionalMoment = Annotated[Moment | None, BeforeValidator(_blank_as_absent)]
+Text = Annotated[str, _at_most(CONTENT_BYTES)]
+Content = Annotated[Text, AfterValidator(_filled)]
+Query = Annotated[str, _at_most(QUERY_BYTES), AfterValidator(_filled)]

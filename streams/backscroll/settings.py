@@ -1,0 +1,67 @@
+"""Settings, from `BACKSCROLL_*` environment variables or a `.env` file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from backscroll.model.errors import InvalidInput
+
+_PREFIX = "BACKSCROLL_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+    )
+
+    url: str | None = None
+    token: SecretStr | None = None
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("backscroll"))
+    prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")] = "backscroll"
+
+    # The model
+    llm_model: str | None = None
+    llm_answer_model: str | None = None
+    llm_base_url: str | None = Field(
+        None, validation_alias=AliasChoices("BACKSCROLL_LLM_BASE_URL", "OPENAI_BASE_URL")
+    )
+    llm_api_key: SecretStr | None = Field(
+        None, validation_alias=AliasChoices("BACKSCROLL_LLM_API_KEY", "OPENAI_API_KEY")
+    )
+    llm_concurrency: PositiveInt = 8
+    llm_timeout: PositiveFloat = 120
+
+    # Embeddings
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_base_url: str | None = None
+    embedding_api_key: SecretStr | None = None
+    model_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("backscroll") / "models")
+
+    # Windows and recall
+    window_idle_seconds: PositiveFloat | None = None
+    window_age_seconds: PositiveFloat = 300
+    recall_timeout: PositiveFloat = 20
+    answer_tokens: PositiveInt = 2000
+
+    # OpenSearch
+    opensearch_url: str = "http://127.0.0.1:9200"
+
+    # Kafka
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Reads the environment. An override is named like its field, and wins unless it is None."""
+        try:
+            settings = cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InvalidInput(f"{_PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+        return settings.model_copy(update={name: v for name, v in overrides.items() if v is not None})

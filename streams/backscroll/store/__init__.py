@@ -1,0 +1,1 @@
+"""Where state lives: the `Store` interface, its two implementations, and the records kept in them."""
