@@ -11,7 +11,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    PlainValidator,
     ValidationError,
     WithJsonSchema,
 )
@@ -133,7 +132,7 @@ def _blank_as_absent(value: object) -> object:
 
 Moment = Annotated[
     datetime,
-    PlainValidator(parse_moment),
+    BeforeValidator(parse_moment),
     WithJsonSchema(
         {"type": ["string", "number"], "description": "ISO 8601, or epoch seconds or milliseconds"}
     ),

@@ -1,0 +1,16 @@
+"""What a client needs of the way to an engine."""
+
+from typing import Protocol
+
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import R, Request
+
+
+class Transport(Protocol):
+    async def open(self) -> None:
+        """Raises `Unavailable` within seconds if the other end cannot be reached."""
+
+    async def close(self) -> None: ...
+
+    async def call(self, ref: ProfileRef, request: Request[R]) -> R:
+        """Runs one operation. The request fits in `limits.PAYLOAD_BYTES`, and so does the result."""

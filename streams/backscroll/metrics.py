@@ -1,0 +1,17 @@
+"""Prometheus metrics. No label holds a profile's name or any text of a user's."""
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+REGISTRY = CollectorRegistry()
+
+STAGE_SECONDS = Histogram(
+    "backscroll_stage_seconds",
+    "How long one run of a stage took.",
+    ["stage"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120),
+    registry=REGISTRY,
+)
+STAGE_ERRORS = Counter(
+    "backscroll_stage_errors", "Runs of a stage that failed and will be tried again.", ["stage"], registry=REGISTRY
+)
+MESSAGES = Counter("backscroll_messages", "Messages taken in.", ["outcome"], registry=REGISTRY)
