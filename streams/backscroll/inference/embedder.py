@@ -1,0 +1,49 @@
+"""Texts as vectors."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from backscroll.settings import Settings
+
+Vectors = NDArray[np.float32]
+
+
+class Embedder(Protocol):
+    name: str
+
+    async def load(self) -> None:
+        """Gets the model ready now, and not at its first use."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit row for each text."""
+
+    async def embed_query(self, text: str) -> Vectors:
+        """One unit vector. It never waits behind a backlog of `embed` calls."""
+
+    async def close(self) -> None: ...
+
+
+def make_embedder(settings: Settings) -> Embedder:
+    """Does no I/O: the model is loaded when it is first needed."""
+    if settings.embedding_base_url:
+        from backscroll.inference.remote_embedder import RemoteEmbedder
+
+        return RemoteEmbedder(settings)
+    from backscroll.inference.local_embedder import LocalEmbedder
+
+    return LocalEmbedder(settings.embedding_model, settings.model_cache)
+
+
+def unit_rows(rows: ArrayLike) -> Vectors:
+    """OpenSearch refuses a zero vector, so a row with no direction is given an arbitrary one."""
+    matrix = np.array(rows, dtype=np.float32)
+    matrix[~(np.isfinite(matrix).all(axis=1) & matrix.any(axis=1))] = 1
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+    return matrix
+
+
+def no_rows() -> Vectors:
+    return np.empty((0, 0), dtype=np.float32)

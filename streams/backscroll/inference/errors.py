@@ -1,0 +1,24 @@
+"""The three ways in which a model fails. No message holds a user's text or a key."""
+
+from backscroll.model.errors import BackscrollError, Unavailable
+
+
+class ModelDown(Unavailable):
+    """An outage. The work stays pending, and the same request may succeed later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """Seconds that the server asked us to wait."""
+
+
+class ModelMisconfigured(Unavailable):
+    """A wrong key, model name or URL. Nothing will succeed until a setting changes."""
+
+
+class BadReply(BackscrollError):
+    """The model gave nothing usable for this input, so the input cannot succeed as it is."""
+
+
+class TooLong(BadReply):
+    """The prompt or the reply does not fit the model. A smaller input may."""
