@@ -61,5 +61,6 @@ class Synapse(Server):
 
 def _install(folder: Path) -> None:
     """Into an environment of its own, so that its many pins cannot clash with ours."""
-    run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin" / "python", "-m", "pip", "install", "--quiet", PACKAGE)
+    uv = (sys.executable, "-m", "uv", "--quiet")
+    run(*uv, "venv", "--python", sys.executable, folder)
+    run(*uv, "pip", "install", "--python", folder, PACKAGE)
