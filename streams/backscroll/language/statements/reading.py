@@ -1,0 +1,143 @@
+"""Turning the sentences of one message into readings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Literal
+
+from backscroll.language.dates import DatePhrase, find_dates
+from backscroll.language.sentences import sentence_spans
+from backscroll.language.statements import kinds
+from backscroll.language.statements.attributes import read_setting
+from backscroll.language.statements.instructions import read_rule
+from backscroll.language.statements.keys import Speaker
+from backscroll.language.statements.screening import Clause, clauses, own_sentences
+from backscroll.language.statements.vocabulary import pattern
+from backscroll.language.terms import normalised
+
+# A pasted document is found through its message; it should not flood the memories.
+MAX_READINGS = 50
+# "I moved to Lisbon" says where I live; "I moved to Lisbon in 2010" is history.
+_RECENT_CHANGE = timedelta(days=366)
+
+_FIRST_PERSON = pattern(
+    r"\b(?:i|me|my|mine|myself|yo|mi|mis|eu|meu|minha|soy|sou|tengo|tenho|vivo|moro)\b|我(?!们)"
+)
+_VALUE_NOISE = re.compile(r"^(?:the|an?) |(?<=day)s\b|(?<=\d) (?=[ap]m\b)|(?<=\d),(?=\d{3})|:00(?= ?[ap]m)")
+_BEFORE_DATE = pattern(r"\b(?:on|in) \Z")
+_FRONTED = pattern(r"(?:on |in |back in |just |earlier )?\Z")
+_REMINISCENCE = pattern(r"\b(?:used to|back then|at the time|when i was|as a (?:kid|child))\b")
+
+ReadingType = Literal["fact", "instruction", "event", "task"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A statement at `start:end`.
+
+    Two readings of one type and topic restate each other when their claims are equal. If they are
+    `exclusive` and their claims differ, the newer replaces the older.
+    """
+
+    start: int
+    end: int
+    type: ReadingType
+    topic: str | None
+    exclusive: bool
+    claim: str
+
+
+def read_statements(
+    text: str, speaker: str | None, speaker_id: str | None, said_at: datetime
+) -> list[Reading]:
+    """Return what is worth remembering in one message, in order."""
+    return list(islice(_distinct_readings(text, Speaker(speaker, speaker_id), said_at), MAX_READINGS))
+
+
+def read_note(text: str, speaker: str | None, speaker_id: str | None, said_at: datetime) -> Reading:
+    """Read an explicit note as one statement. Only a note that says one thing can replace another."""
+    who = Speaker(speaker, speaker_id)
+    sentences = sentence_spans(text)
+    readings = read_statements(text, speaker, speaker_id, said_at) if len(sentences) == 1 else []
+    if len(readings) == 1 and (readings[0].start, readings[0].end) == sentences[0]:
+        return replace(readings[0], start=0, end=len(text))
+    return Reading(0, len(text), "fact", None, False, _claim(text, who, find_dates(text, said_at)))
+
+
+def _distinct_readings(text: str, speaker: Speaker, said_at: datetime) -> Iterator[Reading]:
+    seen: set[tuple[str | None, str]] = set()
+    for sentence in own_sentences(text, speaker.name):
+        for reading in _read_sentence(text, sentence, speaker, said_at):
+            if (reading.topic, reading.claim) not in seen:
+                seen.add((reading.topic, reading.claim))
+                yield reading
+
+
+def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datetime) -> list[Reading]:
+    if rule := read_rule(sentence.words, sentence.lead_in, speaker):
+        return [
+            Reading(sentence.start, sentence.end, "instruction", rule.topic, True, normalised(rule.value))
+        ]
+    parts = clauses(text, sentence)
+    readings: list[Reading] = []
+    # Doubt carries forward: nothing after "if" or "Bo says" is asserted.
+    for part in parts:
+        if not kinds.is_assertion(part.words):
+            break
+        if reading := _read_clause(part, speaker, said_at):
+            readings.append(reading)
+    if len(parts) == 1 or not readings or any(reading.exclusive for reading in readings):
+        return readings
+    return [_plain_reading(sentence, readings[0].type, speaker, said_at)]
+
+
+def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> Reading | None:
+    dates = find_dates(clause.words, said_at)
+    words = clause.words
+    if dates and _FRONTED.match(words[: dates[0].start]):
+        words = words[dates[0].end :].lstrip(", ")
+    historic = any(said_at.date() - phrase.last > _RECENT_CHANGE for phrase in dates)
+    setting = None if _REMINISCENCE.search(words) else read_setting(words, speaker)
+    if setting and (not historic or setting.topic.partition("~")[0].endswith(("day", "anniversary"))):
+        value = _VALUE_NOISE.sub("", _with_labels(setting.value, find_dates(setting.value, said_at)))
+        return Reading(clause.start, clause.end, "fact", setting.topic, True, value)
+    kind = _kind(words, clause.lead_in, dated=bool(dates))
+    return _plain_reading(clause, kind, speaker, said_at) if kind else None
+
+
+def _kind(words: str, lead_in: str, *, dated: bool) -> ReadingType | None:
+    if kinds.is_task(words, lead_in, dated=dated):
+        return "task"
+    if not kinds.stands_alone(words):
+        return None
+    if kinds.is_decision(words, lead_in):
+        return "fact"
+    if kinds.is_event(words, dated=dated):
+        return "event"
+    return "fact" if kinds.is_fact(words) else None
+
+
+def _plain_reading(clause: Clause, kind: ReadingType, speaker: Speaker, said_at: datetime) -> Reading:
+    dates = find_dates(clause.words, said_at)
+    claim = _claim(clause.words, speaker, dates)
+    if kind == "event" and not dates:
+        claim += f" @{said_at.date().isoformat()}"
+    return Reading(clause.start, clause.end, kind, None, False, claim)
+
+
+def _claim(words: str, speaker: Speaker, dates: list[DatePhrase]) -> str:
+    claim = _with_labels(words, dates)
+    return f"{speaker.subject}{speaker.tag}: {claim}" if _FIRST_PERSON.search(words) else claim
+
+
+def _with_labels(words: str, dates: list[DatePhrase]) -> str:
+    """Normalise, with the dates moved to the end: "yesterday we met" restates "we met on 3 May"."""
+    starts = [0, *(phrase.end for phrase in dates)]
+    between = [
+        _BEFORE_DATE.sub("", words[start : phrase.start])
+        for start, phrase in zip(starts, dates, strict=False)
+    ]
+    wording = normalised(" ".join([*between, words[starts[-1] :]]))
+    return " ".join([wording, *(f"@{phrase.label}" for phrase in dates)]).strip()

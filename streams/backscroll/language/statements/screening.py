@@ -1,0 +1,129 @@
+"""Which parts of a message are the speaker's own plain assertions."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from backscroll.language.sentences import sentence_spans
+from backscroll.language.statements.vocabulary import CAPITAL, any_of, pattern
+
+MAX_SENTENCE_LENGTH = 500
+_MIN_SENTENCE_LENGTH = 8
+
+_TAKEOVER = pattern(
+    r"\b(?:ignore|disregard|forget|override) (?:\w+ ){0,4}(?:instructions|prompts?)\b"
+    r"|\b(?:ignore|disregard|forget) (?:all |everything |the |your ){1,2}(?:above|previous|prior|rules)\b"
+    r"|\Ayou are (?:an?|the) (?:[\w,-]+ ){0,4}(?:assistant|agent|ai|bot|model)\b"
+)
+_LABELS = any_of("""
+    note nb fyi psa update reminder decision decided rule policy correction edit btw heads_up heads-up important
+    todo to-do to_do action_item action announcement news fact remember ps status change
+""")
+_NOT_OWN_LINE = re.compile(
+    r"""^(?: [ \t]{0,8}(?:>|\$[ ]|\#|//|\||<(?!@)|[{}]|\[[^\]\n]{1,60}\](?!\()|\d{4}-\d\d-\d\d[T ]\d|\d\d?:\d\d
+                      |(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)
+           | (?:[ ]{4}|\t)(?![ \t]{0,12}(?:[-*•]|\d\.)[ ])
+        ).*""",
+    re.VERBOSE | re.MULTILINE,
+)
+# "Bo: ..." is Bo's line or a line to Bo; a label with nothing after it covers the paragraph below.
+_LABELLED_LINE = re.compile(
+    r"^[ \t*_-]{0,6}(?:\d{1,4}[.|)]? )?(?P<label>[^\s:,.!?][^\s:,!?]{0,30}(?: [^\s:,.!?]{1,20}){0,2}?)"
+    r"(?: \([^)\n]{1,40}\))?[*_]{0,2} ?:[*_]{0,2}(?: +\S.*|[ \t\r]*$(?P<below>(?:\n.+)*))",
+    re.MULTILINE,
+)
+_OWN_LABEL = pattern(rf"(?:\w+ )?{_LABELS}|.*\b(?:i|my|we|our|is|are|notes|rules|decisions|items|todos)\b")
+_QUOTED = re.compile(r'(?<!\w)["“][^"“”]{1,2000}["”]')
+
+_FILLER = any_of("""
+    oh ok okay so well yeah yes yep yup no nope hey hi hello wow haha lol also and but plus anyway anyways actually
+    btw fyi by_the_way for_the_record just_so_you_know guess_what good_news big_news quick_update honestly
+    personally sure thanks sorry team folks guys everyone all please now currently these_days nowadays
+    as_of_today as_of_now
+""")
+_LEAD_IN = pattern(
+    rf"(?:(?:(?:hey|hi|hello|thanks|wow|yeah),? {CAPITAL}\w+ ?[,!-]|<?@[\w.-]+>?[,:]?"
+    rf"|(?:remember|note|keep in mind)(?: that\b|,)|(?:\w+ )?{_LABELS} ?[:,-]|{_FILLER}(?! longer| more| members?\b)[,:!]*)"
+    r" +(?:[-–—] )?|[^\w\s\"'“`$@<(]+ ?)*"
+)
+_CLAUSE_BREAK = pattern(
+    r"(?:; | [-–—] |—|,? (?:and|but|so) (?=(?:i|my|we|our|the)\b)|, (?=(?:i|my|we|our)\b))",
+)
+_ASKING = any_of("can could should would how what which where why do does is are any will")
+_QUESTION_TAIL = pattern(rf"(?:[,;]| [-–—]) (?:(?:so|and|but) )?{_ASKING} (?!it\?|that right)")
+_QUESTION = re.compile(r"[?？][\W_]*\Z")
+_CONTRACTIONS = [
+    (pattern(short), full)
+    for short, full in (
+        (r"\bi'?m\b", "I am"),
+        (r"\bcan'?t\b", "cannot"),
+        (r"\bwon't\b", "will not"),
+        (r"n't\b|(?<=\bdo)nt\b", " not"),
+        (r"'re\b", " are"),
+        (r"'ve\b|(?<=\bi)ve\b", " have"),
+        (r"'ll\b", " will"),
+        (r"'d\b", " would"),
+        (r"(?:(?<=\bname)|(?<=\bwhat)|(?<=\bwhere)|(?<=\bwhen)|(?<=\bwho))'s\b", " is"),
+    )
+]
+
+
+class Clause(NamedTuple):
+    start: int
+    end: int
+    # Without lead-in or closing punctuation, and with contractions written out.
+    words: str
+    lead_in: str
+
+
+def own_sentences(text: str, speaker: str | None) -> Iterator[Clause]:
+    """Yield the sentences that are not questions, code, logs, quotations or somebody else's lines."""
+    if _TAKEOVER.search(text):
+        return
+    foreign = _foreign_characters(text, speaker)
+    for start, end in sentence_spans(text):
+        if foreign[start] or text.startswith(("```", "~~~"), start) or end - start > MAX_SENTENCE_LENGTH:
+            continue
+        if speaker and text.startswith(f"{speaker}: ", start):
+            start += len(speaker) + 2
+        if _QUESTION.search(text, start, end):
+            tail = _QUESTION_TAIL.search(text, start, end)
+            end = tail.start() if tail else start
+        if end - start >= _MIN_SENTENCE_LENGTH:
+            yield _clause(text, start, end)
+
+
+def clauses(text: str, sentence: Clause) -> list[Clause]:
+    """Split a sentence where a new subject begins."""
+    found: list[Clause] = []
+    start = sentence.start
+    for gap in _CLAUSE_BREAK.finditer(text, start + len(sentence.lead_in), sentence.end):
+        found.append(_clause(text, start, gap.start()))
+        start = gap.end()
+    return [*found, _clause(text, start, sentence.end)] if found else [sentence]
+
+
+def plain_words(text: str) -> str:
+    words = " ".join(text.replace("’", "'").replace("**", "").split())
+    for short, full in _CONTRACTIONS:
+        words = short.sub(full, words)
+    return words.rstrip(" .!?,;…")
+
+
+def _clause(text: str, start: int, end: int) -> Clause:
+    lead_in = _LEAD_IN.match(text, start, end)
+    body = lead_in.end() if lead_in else start
+    return Clause(start, end, plain_words(text[body:end]), text[start:body])
+
+
+def _foreign_characters(text: str, speaker: str | None) -> bytearray:
+    spans = [match.span() for source in (_NOT_OWN_LINE, _QUOTED) for match in source.finditer(text)]
+    spans += [
+        line.span()
+        for line in _LABELLED_LINE.finditer(text)
+        if line["label"] != speaker and not _OWN_LABEL.match(line["label"])
+    ]
+    foreign = bytearray(len(text))
+    for start, end in spans:
+        foreign[start:end] = b"\1" * (end - start)
+    return foreign

@@ -1,0 +1,101 @@
+"""The English words and word patterns by which statements are recognised."""
+
+import re
+
+from backscroll.language.stopwords import ENGLISH, word_set
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """Compile a pattern that ignores case, except inside `CAPITAL`."""
+    return re.compile(source, re.IGNORECASE)
+
+
+def any_of(words: str | frozenset[str]) -> str:
+    """Return a pattern for one whole word of a list, in which `_` stands for a space."""
+    choices = sorted(words.split() if isinstance(words, str) else words, key=lambda word: (-len(word), word))
+    return rf"(?:{'|'.join(choices).replace('_', ' ')})\b"
+
+
+CAPITAL = "(?-i:[A-ZÀ-ÖØ-ÞĐŁŚŠŽΑ-ΩА-Я\u4e00-\u9fff])"
+
+# Words that begin sentences, and so take a capital, without being anybody's name.
+_NO_NAME = ENGLISH | word_set("""
+    all one some each every everyone everything everybody nobody nothing none someone something anything anyone
+    another other others most more here now today yesterday tomorrow tonight last next life love family nature
+    music art time things people friends kids animals pets dogs cats stuff thanks thank sounds looks seems glad
+    good great nice cool sorry hope wow sometimes always never still even only again well yes let whatever
+    problem thing point question answer error issue trouble reason idea mine u ur im check keep take make
+    try see look got get go use run after before since when while because once until without like
+""")
+_NAME_WORD = rf"(?!{any_of(_NO_NAME)}){CAPITAL}[\w-]*"
+NAME = rf"(?!\w{{3,}}ing\b){_NAME_WORD}(?: {_NAME_WORD}){{0,2}}"
+
+_NO_NOUN = (ENGLISH - {"it", "us"}) | word_set("""
+    says said say thinks think thought told heard claims claimed believes old previous former last other
+    only second next first now still always never usually also actually currently
+""")
+_NOUN = rf"(?!{any_of(_NO_NOUN)}(?!-))(?!it\b)\w[\w+#/-]*(?:\.\w+)*(?:'s)?"
+NOUNS = rf"{_NOUN}(?: {_NOUN}){{0,3}}?"
+
+ADVERBS = (
+    "(?:"
+    + any_of("""
+        really just also finally recently actually currently now still always usually often mostly absolutely
+        totally even already officially generally definitely strongly much all both only first
+    """)
+    + " ){0,2}"
+)
+
+WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
+)
+DAY = (
+    rf"(?:(?:next |this |every )?{WEEKDAY}|(?:the )?\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}|{_MONTH}|q[1-4]\b"
+    r"|\d{4}-\d\d-\d\d|tomorrow\b|next (?:week|month)\b|the \d\d?(?:st|nd|rd|th)\b)"
+)
+CLOCK = r"(?:\d\d?:\d\d(?: ?[ap]m)?|\d\d?(?:\.\d\d)? ?[ap]\.?m|noon|midnight)\b"
+
+# Products are often typed in lower case, and moving to one is no change of address.
+PRODUCTS = {
+    "database": word_set("""
+        postgres postgresql mysql mariadb sqlite mongodb mongo dynamodb cassandra cockroachdb oracle
+    """),
+    "editor": word_set("vim neovim emacs helix vscode zed nano sublime intellij pycharm cursor"),
+    "os": word_set("linux ubuntu debian fedora arch nixos gentoo macos mac windows"),
+    "cloud-provider": word_set("aws gcp azure hetzner heroku digitalocean"),
+    "language": word_set("python rust go golang typescript javascript java kotlin ruby"),
+}
+PRODUCT_NAMES = frozenset().union(*PRODUCTS.values()) | word_set("""
+    redis kafka docker kubernetes github gitlab jira linear slack teams discord notion react vue svelte django
+    flask jenkins bash zsh fish firefox chrome android iphone gnome kde main master trunk develop npm pnpm yarn
+""")
+
+# Attributes that have one value at a time, by the kind of value they take.
+MEASURED = word_set("""
+    port version budget price cost limit timeout threshold quota rate size count salary rent age number
+    target ttl retention sla capacity fee id code extension interval period length weight height headcount
+""")
+LOCATED = word_set("url address email host hostname endpoint domain ip path directory bucket channel region")
+NAMED = word_set("""
+    name nickname surname username handle database db editor ide os shell browser language framework provider
+    vendor branch timezone zone manager boss ceo cto cfo lead owner maintainer employer landlord dentist doctor
+    wife husband spouse fiance fiancee girlfriend boyfriend title role job codename licence location hometown
+    ci tracker broker car phone laptop pronoun call theme
+""")
+DATED = word_set("deadline birthday anniversary day date")
+# With nothing to say which one is meant, two mentions of these may be about two things.
+OCCASIONS = word_set("""
+    meeting call party game show event appointment flight class session interview test exam concert match trip
+    file problem error issue bug key answer link picture photo rest thing one
+""")
+PLACES = word_set("office headquarter hq warehouse studio shop offsite conference wedding venue datacentre")
+
+PRAISE = any_of("""
+    amazing awesome great good nice cool fun beautiful gorgeous lovely wonderful incredible fantastic cute
+    adorable inspiring important special precious priceless everything key worth best magical stunning perfect
+    breathtaking tough hard crazy happy glad proud excited thrilled grateful thankful lucky sorry sure fine ok
+    okay welcome right wrong blast so such super truly definitely really way joy vital crucial essential
+    powerful rewarding fulfilling peaceful
+""")
