@@ -1,0 +1,57 @@
+"""The tables of a scope's file."""
+
+import hashlib
+import string
+from functools import lru_cache
+
+from backscroll.store.interface import FORMAT_VERSION
+
+SEARCHED_KINDS = ("message", "memory")
+
+# The ascii tokenizer keeps everything beyond ASCII, so with the punctuation added it splits on spaces alone.
+_PUNCTUATION = string.punctuation.replace("'", "''")
+_TOKENIZER = f"porter ascii tokenchars '{_PUNCTUATION}'".replace('"', '""')
+
+STATEMENTS = (
+    # `clock` counts writes. Tokens and document numbers come from it, so neither is ever used twice.
+    "CREATE TABLE state (clock INTEGER NOT NULL)",
+    "INSERT INTO state VALUES (0)",
+    "CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE spare (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID",
+    # A document's slot holds its card, its body and its terms, in that order.
+    """CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL, written INTEGER NOT NULL,
+        position TEXT NOT NULL, accepted TEXT NOT NULL, slot INTEGER NOT NULL,
+        card_bytes INTEGER NOT NULL, body_bytes INTEGER NOT NULL, terms_bytes INTEGER NOT NULL,
+        tags BLOB NOT NULL
+    )""",
+    "CREATE UNIQUE INDEX by_id ON documents (kind, id)",
+    "CREATE INDEX by_position ON documents (kind, position, accepted)",
+    """CREATE TABLE tags (
+        tag INTEGER, kind TEXT, position TEXT, number INTEGER, accepted TEXT NOT NULL,
+        PRIMARY KEY (tag, kind, position, number)
+    ) WITHOUT ROWID""",
+    # A row outlives its vectors, with no slot, so that other processes learn that they are gone.
+    """CREATE TABLE vectors (
+        number INTEGER PRIMARY KEY, kind TEXT NOT NULL, written INTEGER NOT NULL,
+        dimensions INTEGER NOT NULL, bytes INTEGER NOT NULL, slot INTEGER
+    )""",
+    "CREATE INDEX by_written ON vectors (kind, written)",
+    # The kinds whose full-text index still holds removed terms.
+    "CREATE TABLE unscrubbed (kind TEXT PRIMARY KEY) WITHOUT ROWID",
+    *(
+        f"""CREATE VIRTUAL TABLE {kind}_terms USING fts5(terms, content='', tokenize="{_TOKENIZER}")"""
+        for kind in SEARCHED_KINDS
+    ),
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+CARD = "CAST(substr(data, 1, card_bytes) AS TEXT)"
+BODY = "CAST(substr(data, 1 + card_bytes, body_bytes) AS TEXT)"
+TERMS = "CAST(substr(data, 1 + card_bytes + body_bytes, terms_bytes) AS TEXT)"
+
+
+@lru_cache(maxsize=4096)
+def fingerprint(tag: str) -> int:
+    """What stands for a tag in the file, so that an index holds no user's text."""
+    return int.from_bytes(hashlib.blake2b(tag.encode(), digest_size=8).digest(), signed=True)

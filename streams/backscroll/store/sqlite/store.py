@@ -1,0 +1,150 @@
+"""The store's interface over the files, with everything that blocks kept off the event loop."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from backscroll.model.errors import Unavailable
+from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
+from backscroll.store.sqlite import reading, writing
+from backscroll.store.sqlite.files import Files, transaction
+from backscroll.store.sqlite.vectors import Matrices, Matrix
+
+T = TypeVar("T")
+
+_READING_THREADS = 4
+_WRITING_THREADS = 4
+_SCRUB_ATTEMPTS = 100
+_SCRUB_PAUSE_SECONDS = 0.05
+
+
+class SqliteStore(Store):
+    def __init__(self, home: Path) -> None:
+        self._files = Files(home)
+        self._matrices = Matrices()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._new_threads()
+
+    async def open(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._writers, self._files.open)
+
+    async def close(self) -> None:
+        running = self._writers, self._readers
+        self._new_threads()
+        for threads in running:
+            await asyncio.to_thread(threads.shutdown)
+        await asyncio.to_thread(self._files.close)
+        self._matrices = Matrices()
+
+    def scope(self, name: str) -> Scope:
+        return _SqliteScope(self, name)
+
+    async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
+        found = {}
+        for name in await asyncio.get_running_loop().run_in_executor(self._readers, self._files.scopes):
+            if counts := await self._read(name, lambda db: reading.tagged(db, tags)):
+                found[name] = counts
+        return found
+
+    def _new_threads(self) -> None:
+        # Apart, so that a backlog of writes holds up no read. No thread starts until it is needed.
+        self._readers = ThreadPoolExecutor(_READING_THREADS, "store-read")
+        self._writers = ThreadPoolExecutor(_WRITING_THREADS, "store-write")
+
+    async def _read(self, scope: str, read: Callable[[Connection], T]) -> T | None:
+        """None if the scope has no file."""
+
+        def run() -> T | None:
+            if not self._files.exists(scope):
+                return None
+            with self._files.connection(scope) as db, transaction(db, "DEFERRED"):
+                return read(db)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def _change(
+        self, scope: str, change: Callable[[Connection], T], *, create: bool = False
+    ) -> T | None:
+        """None if the scope has no file."""
+
+        def run() -> T | None:
+            if create:
+                self._files.create(scope)
+            elif not self._files.exists(scope):
+                return None
+            with self._files.connection(scope) as db:
+                return change(db)
+
+        # A scope's writers queue here: waiting in SQLite would poll, and would take up the others' threads.
+        async with self._turns.setdefault(scope, asyncio.Lock()):
+            return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+
+
+class _SqliteScope(Scope):
+    def __init__(self, store: SqliteStore, name: str) -> None:
+        self._store = store
+        self._name = name
+
+    async def get(self, kind: Kind, ids: Sequence[str]) -> dict[str, Stored]:
+        if not ids:
+            return {}
+        return await self._store._read(self._name, lambda db: reading.get(db, kind, ids)) or {}
+
+    async def write(self, writes: Sequence[Put | Remove]) -> list[Token | None]:
+        if not writes:
+            return []
+        creates = any(write.expected is None for write in writes)
+        tokens = await self._store._change(self._name, lambda db: writing.write(db, writes), create=creates)
+        return tokens or [None] * len(writes)
+
+    async def scan(self, where: Where, limit: int, *, descending: bool = False) -> list[Stored]:
+        return (
+            await self._store._read(self._name, lambda db: reading.scan(db, where, limit, descending)) or []
+        )
+
+    async def count(self, wheres: Sequence[Where]) -> list[int]:
+        counts = await self._store._read(self._name, lambda db: [reading.count(db, w) for w in wheres])
+        return counts or [0] * len(wheres)
+
+    async def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
+        found = await self._store._read(self._name, lambda db: self._search(db, searches))
+        return found or [[] for _ in searches]
+
+    async def sweep(self, where: Where) -> None:
+        await self._store._change(self._name, lambda db: writing.sweep(db, where))
+
+    async def refresh(self) -> None:
+        """Nothing lags here."""
+
+    async def scrub(self) -> None:
+        # A checkpoint does not wait for another process's checkpoint: it has to be asked for again.
+        for _ in range(_SCRUB_ATTEMPTS):
+            if await self._store._change(self._name, writing.scrub) is not False:
+                return
+            await asyncio.sleep(_SCRUB_PAUSE_SECONDS)
+        raise Unavailable("Erased text is still in the store's log, which another process is holding open")
+
+    def _search(self, db: Connection, searches: Sequence[Search]) -> list[list[Hit]]:
+        shapes = sorted({(s.where.kind, s.vector.size) for s in searches if s.vector is not None})
+        matrices = {shape: self._store._matrices.of(self._name, *shape) for shape in shapes}
+        with ExitStack() as locks:
+            # Before the first read fixes the snapshot, so that no matrix is ahead of it.
+            for matrix in matrices.values():
+                locks.enter_context(matrix.lock)
+            rankings = [_rank(db, search, matrices) for search in searches]
+        self._store._matrices.trim(in_use=self._name)
+        return [reading.hits(db, ranking) for ranking in rankings]
+
+
+def _rank(db: Connection, search: Search, matrices: dict[tuple[Kind, int], Matrix]) -> reading.Ranking:
+    if search.terms is not None:
+        return reading.by_terms(db, search.where, search.terms, search.limit)
+    if search.vector is not None:
+        matrix = matrices[search.where.kind, search.vector.size]
+        return matrix.nearest(db, search.where, search.vector.ravel(), search.limit)
+    return reading.latest(db, search.where, search.limit)
