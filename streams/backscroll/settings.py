@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     )
     llm_concurrency: PositiveInt = 8
     llm_timeout: PositiveFloat = 120
+    llm_max_tokens: PositiveInt = 8192
 
     # Embeddings
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"

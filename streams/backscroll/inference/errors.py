@@ -1,4 +1,4 @@
-"""The three ways in which a model fails. No message holds a user's text or a key."""
+"""How a model fails: down, misconfigured, or unable to use one input. No message holds a user's text or a key."""
 
 from backscroll.model.errors import BackscrollError, Unavailable
 
@@ -22,3 +22,24 @@ class BadReply(BackscrollError):
 
 class TooLong(BadReply):
     """The prompt or the reply does not fit the model. A smaller input may."""
+
+
+class Stalled(ModelDown):
+    """A time-out or a crash, for which the server or the one request may be to blame."""
+
+
+class TimedOut(Stalled):
+    """No reply came in time."""
+
+
+class Rejected(BadReply):
+    """The server will not take the request as it is written."""
+
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+        """The server's words, in lower case. Not to be shown or logged."""
+
+
+class OverContext(Rejected, TooLong):
+    """The request does not fit the model's context."""

@@ -84,6 +84,11 @@ def _open(name: str, cache: Path) -> "TextEmbedding":
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
     from loguru import logger
+    from tqdm import tqdm
+
+    class NoBar(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: object, **options: object) -> None:
+            super().__init__(*args, **{**options, "disable": True})
 
     # Both libraries log each failed attempt, and we say it once.
     logger.disable("fastembed")
@@ -107,7 +112,7 @@ def _open(name: str, cache: Path) -> "TextEmbedding":
         ) from None
     try:
         # Left to itself, fastembed sleeps for 12 s between attempts. It looks in the cache first.
-        folder = TextEmbedding.download_model(description, str(cache), retries=1)
+        folder = TextEmbedding.download_model(description, str(cache), retries=1, tqdm_class=NoBar)
         return TextEmbedding(name, str(cache), threads=1, specific_model_path=str(folder))
     except Exception as error:  # ONNX Runtime's errors have no common base.
         raise ModelDown(

@@ -1,0 +1,136 @@
+"""The chat model: ask for a reply of some shape, and get one or an error that says what to do next."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from backscroll.inference.completions import Completion, Completions
+from backscroll.inference.errors import (
+    BadReply,
+    ModelDown,
+    ModelMisconfigured,
+    OverContext,
+    Rejected,
+    Stalled,
+    TimedOut,
+    TooLong,
+)
+from backscroll.inference.prompt import Prompt, R, Reply
+from backscroll.settings import Settings
+
+# Enough to ride out a blip without losing a chunk's other calls. An outage is the caller's to wait for.
+_BACK_OFF_SECONDS = (0.2, 0.8)
+_LONGEST_WAIT_SECONDS = 10
+_TRY_AGAIN = "\n\nYour last reply could not be used. Reply with only the JSON object, complete."
+
+
+class _Ready(Reply):
+    ready: bool
+
+
+_PROBE = Prompt("check", _Ready, 'Reply with this JSON and nothing else: {"ready": true}')
+
+
+class ChatModel:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.answer_name = settings.llm_answer_model or name
+        self._completions = Completions(settings)
+        self._background = asyncio.Semaphore(settings.llm_concurrency)
+        self._foreground = asyncio.Semaphore(settings.llm_concurrency)
+        self._quiet_until = 0.0
+
+    async def ask(self, prompt: Prompt[R], text: str) -> R:
+        """For work that nobody waits on.
+
+        Raises `ModelDown`, `ModelMisconfigured`, or `BadReply` if a smaller input is the only hope.
+        """
+        async with self._background:
+            return await _read(prompt, text, partial(self._patiently, prompt))
+
+    async def ask_now(self, prompt: Prompt[R], text: str, *, model: str | None = None) -> R:
+        """For a caller who waits, under a deadline of their own. It never queues behind `ask`."""
+        async with self._foreground:
+            return await _read(prompt, text, partial(self._completions.create, model or self.name, prompt))
+
+    async def check(self) -> None:
+        """Raises `Unavailable`, with the cause, unless each model named answers."""
+        for model in dict.fromkeys((self.name, self.answer_name)):
+            await self._probe(model)
+
+    async def close(self) -> None:
+        await self._completions.close()
+
+    async def _probe(self, model: str) -> None:
+        try:
+            await self._completions.create(model, _PROBE, "Are you ready?")
+        except Rejected as error:
+            raise ModelMisconfigured(f"{error}, and even the simplest. Is {model} a chat model?") from None
+
+    async def _patiently(self, prompt: Prompt[Any], text: str) -> Completion:
+        """Tells an outage from a request that the server cannot take, by whether a trivial one succeeds."""
+        try:
+            return await self._with_back_off(prompt, text)
+        except OverContext:
+            raise
+        except Rejected:
+            await self._probe(self.name)
+            raise
+        except Stalled:
+            await self._probe(self.name)
+        try:
+            return await self._completions.create(self.name, prompt, text)
+        except Stalled as error:
+            raise TooLong(f"{error} at the {prompt.stage} step, though it answers smaller requests") from None
+
+    async def _with_back_off(self, prompt: Prompt[Any], text: str) -> Completion:
+        delays = iter(_BACK_OFF_SECONDS)
+        while True:
+            await self._wait_as_asked()
+            try:
+                return await self._completions.create(self.name, prompt, text)
+            except ModelDown as error:
+                if error.retry_after:
+                    self._quiet_until = max(self._quiet_until, time.monotonic() + error.retry_after)
+                if isinstance(error, TimedOut) or (delay := next(delays, None)) is None:
+                    raise
+            await asyncio.sleep(delay)
+
+    async def _wait_as_asked(self) -> None:
+        """One Retry-After holds back every background call."""
+        while (left := self._quiet_until - time.monotonic()) > 0:
+            if left > _LONGEST_WAIT_SECONDS:
+                raise ModelDown(f"The server of {self.name} asked us to wait {left:.0f} s", left)
+            await asyncio.sleep(left)
+
+
+def make_chat_model(settings: Settings) -> ChatModel | None:
+    """None when no model is named. Does no I/O."""
+    name = settings.llm_model
+    return ChatModel(name, settings) if name else None
+
+
+async def _read(prompt: Prompt[R], text: str, complete: Callable[[str], Awaitable[Completion]]) -> R:
+    with suppress(_Unreadable):
+        return _parsed(prompt, await complete(text))
+    # At temperature 0 the same prompt would get the same reply.
+    return _parsed(prompt, await complete(text + _TRY_AGAIN))
+
+
+class _Unreadable(BadReply):
+    """A whole reply of the wrong shape."""
+
+
+def _parsed(prompt: Prompt[R], completion: Completion) -> R:
+    # In a reply that was cut off, JSON after other text may be a draft in the model's reasoning.
+    trusted = not completion.cut_off or completion.text.lstrip().startswith(("{", "```"))
+    if trusted and (reply := prompt.read(completion.text)):
+        return reply
+    if completion.cut_off:
+        raise TooLong(
+            f"The model's reply at the {prompt.stage} step was cut off: see BACKSCROLL_LLM_MAX_TOKENS"
+        )
+    raise _Unreadable(f"The model's reply at the {prompt.stage} step was not JSON of the shape asked for")

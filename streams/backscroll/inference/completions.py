@@ -1,0 +1,165 @@
+"""One chat completion, in the dialect that the server turns out to speak."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from backscroll import metrics
+from backscroll.inference.endpoint import Endpoint
+from backscroll.inference.errors import ModelDown, OverContext, Rejected, TooLong
+from backscroll.inference.prompt import Prompt, Reply
+from backscroll.model.errors import BackscrollError
+from backscroll.settings import Settings
+
+# Ollama drops part of a prompt that is over its context, and says nothing. The sign is a prompt counted
+# at a context's size, a power of two, that is too small for its text.
+_SMALLEST_CONTEXT = 1024
+_CONTEXT_SLACK = 8
+_MOST_CHARACTERS_PER_TOKEN = 4.4
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    format: Literal["json_schema", "json_object"] | None = "json_schema"
+    temperature: bool = True
+    # Always sent if it can be: Workers AI stops at 256 tokens otherwise.
+    limit: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
+
+    def after(self, error: Rejected) -> Self | None:
+        """The next thing to try: without what the server named, or else without the likeliest cause."""
+        words = error.complaint
+        if isinstance(error, OverContext):
+            # vLLM counts the room reserved for the reply against the context.
+            return replace(self, limit=None) if self.limit and "completion" in words else None
+        if self.temperature and "temperature" in words:
+            return replace(self, temperature=False)
+        if self.limit and self.limit in words:
+            renamed = self.limit == "max_tokens" and "max_completion_tokens" in words
+            return replace(self, limit="max_completion_tokens" if renamed else None)
+        if self.format:
+            return replace(self, format="json_object" if self.format == "json_schema" else None)
+        return replace(self, temperature=False, limit=None) if self.temperature or self.limit else None
+
+
+class _Message(BaseModel):
+    content: str | list[dict[str, Any]] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(str(part.get("text", "")) for part in self.content)
+        return self.content or ""
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Body(BaseModel):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    cut_off: bool
+
+
+class Completions:
+    def __init__(self, settings: Settings) -> None:
+        self._endpoint = Endpoint(
+            settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, "BACKSCROLL_LLM"
+        )
+        self._reply_tokens = settings.llm_max_tokens
+        self._dialects: dict[str, _Dialect] = {}
+
+    async def create(self, model: str, prompt: Prompt[Any], text: str) -> Completion:
+        dialect = first = self._dialects.get(model, _Dialect())
+        while True:
+            try:
+                body = await self._send(model, dialect, prompt, text)
+                break
+            except BackscrollError as error:
+                metrics.MODEL_CALLS.labels(prompt.stage, "error").inc()
+                if not isinstance(error, Rejected) or (plainer := dialect.after(error)) is None:
+                    raise
+                dialect = plainer
+        if dialect != first:
+            self._dialects[model] = dialect
+        usage = body.usage or _Usage()
+        metrics.MODEL_CALLS.labels(prompt.stage, "ok").inc()
+        metrics.MODEL_TOKENS.labels(prompt.stage, "prompt").inc(max(usage.prompt_tokens or 0, 0))
+        metrics.MODEL_TOKENS.labels(prompt.stage, "completion").inc(max(usage.completion_tokens or 0, 0))
+        if _was_truncated(len(prompt.instructions) + len(text), usage.prompt_tokens or 0):
+            raise TooLong(
+                f"The server cut the prompt to {usage.prompt_tokens} tokens: give {model} more context"
+            )
+        choice = body.choices[0]
+        return Completion(choice.message.text, cut_off=choice.finish_reason == "length")
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _send(self, model: str, dialect: _Dialect, prompt: Prompt[Any], text: str) -> _Body:
+        # The client's own time-out is for each read, so a server that trickles would never meet it.
+        async with self._endpoint.calling(model) as client, asyncio.timeout(self._endpoint.timeout):
+            reply = await client.chat.completions.create(
+                model=model,
+                messages=[
+                    {"role": "system", "content": prompt.instructions},
+                    {"role": "user", "content": text},
+                ],
+                **self._options(dialect, prompt),
+            )
+        if not isinstance(reply, BaseModel):
+            raise self._endpoint.not_the_protocol()
+        # Gateways report a failure behind them with a 200, and the client does not check what it parses.
+        try:
+            body = _Body.model_validate(reply.model_dump(warnings=False))
+        except ValidationError:
+            body = _Body(choices=[])
+        if not body.choices:
+            raise ModelDown(f"The server of {model} answered with no completion")
+        return body
+
+    def _options(self, dialect: _Dialect, prompt: Prompt[Any]) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        if dialect.format:
+            options["response_format"] = {"type": dialect.format}
+        if dialect.format == "json_schema":
+            options["response_format"]["json_schema"] = _schema(prompt.stage, prompt.reply)
+        if dialect.temperature:
+            options["temperature"] = 0
+        if dialect.limit:
+            options[dialect.limit] = self._reply_tokens
+        return options
+
+
+@cache
+def _schema(name: str, reply: type[Reply]) -> dict[str, Any]:
+    import openai
+
+    return {
+        "name": name,
+        "strict": True,
+        "schema": openai.pydantic_function_tool(reply)["function"]["parameters"],
+    }
+
+
+def _was_truncated(characters: int, tokens: int) -> bool:
+    context = 1 << (tokens + _CONTEXT_SLACK).bit_length() - 1
+    return (
+        context >= _SMALLEST_CONTEXT
+        and abs(tokens - context) <= _CONTEXT_SLACK
+        and characters > tokens * _MOST_CHARACTERS_PER_TOKEN
+    )

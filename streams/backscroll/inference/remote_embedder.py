@@ -1,0 +1,68 @@
+"""Embeddings from an OpenAI-compatible endpoint."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from backscroll.inference.embedder import Vectors, no_rows, unit_rows
+from backscroll.inference.endpoint import Endpoint
+from backscroll.inference.errors import ModelMisconfigured, OverContext, Rejected
+from backscroll.settings import Settings
+
+_BATCH_TEXTS = 32
+_BATCHES_IN_FLIGHT = 4
+_READ_CHARACTERS = 8000
+_SHORTEST_CUT = 200
+
+
+class RemoteEmbedder:
+    def __init__(self, settings: Settings) -> None:
+        self.name = settings.embedding_model
+        # The chat model's key goes to no other server.
+        shared_key = settings.llm_api_key if settings.embedding_base_url == settings.llm_base_url else None
+        self._endpoint = Endpoint(
+            settings.embedding_base_url,
+            settings.embedding_api_key or shared_key,
+            settings.llm_timeout,
+            "BACKSCROLL_EMBEDDING",
+        )
+        self._slots = asyncio.Semaphore(_BATCHES_IN_FLIGHT)
+
+    async def load(self) -> None:
+        await self.embed_query("ready")
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        rows = []
+        for start in range(0, len(texts), _BATCH_TEXTS):
+            async with self._slots:
+                rows.append(await self._fitted(texts[start : start + _BATCH_TEXTS], _READ_CHARACTERS))
+        return np.concatenate(rows) if rows else no_rows()
+
+    async def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = (await self._fitted([text], _READ_CHARACTERS))[0]
+        return vector
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _fitted(self, texts: Sequence[str], characters: int) -> Vectors:
+        """Servers refuse what a local model would cut short, so cut until it fits."""
+        try:
+            # An empty text is refused too.
+            return await self._request([text[:characters].strip() or "-" for text in texts])
+        except Rejected as error:
+            longest = min(characters, max(map(len, texts)))
+            if isinstance(error, OverContext) and longest > _SHORTEST_CUT:
+                return await self._fitted(texts, longest // 2)
+            raise ModelMisconfigured(f"{error}. Is {self.name} an embedding model?") from None
+
+    async def _request(self, texts: list[str]) -> Vectors:
+        async with self._endpoint.calling(self.name) as client:
+            try:
+                reply = await client.embeddings.create(model=self.name, input=texts, encoding_format="float")
+            except (AttributeError, ValueError):  # The client reads the body without checking it.
+                raise self._endpoint.not_the_protocol() from None
+        if len(getattr(reply, "data", None) or ()) != len(texts):
+            raise self._endpoint.not_the_protocol()
+        return unit_rows([item.embedding for item in sorted(reply.data, key=lambda item: item.index or 0)])
