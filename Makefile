@@ -28,7 +28,7 @@ test: .venv/.dev | $(BIN)/backscroll ## Run every test, starting the servers the
 lint: .venv/.dev | $(BIN)/backscroll ## Check style, types and import layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy streams infra
 	$(BIN)/lint-imports
 
 up: .venv/.stack ## Start Kafka and OpenSearch without Docker, and print the settings to export

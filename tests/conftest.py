@@ -1,6 +1,7 @@
 """Keeps every test repeatable, and apart from the settings and data of whoever runs it."""
 
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,9 @@ def isolate(tmp_path_factory):
             if name.upper().startswith(CLEARED) and not name.upper().startswith(KEPT):
                 patch.delenv(name)
         patch.setenv("BACKSCROLL_HOME", str(tmp_path_factory.mktemp("home")))
+        # Settings are also read from the working folder, where .env may hold a real key or broker.
+        if Path(".env").exists():
+            patch.chdir(tmp_path_factory.mktemp("work"))
         yield
 
 

@@ -29,6 +29,8 @@ FREE_PORTS = range(20_000, 32_000)
 START_SECONDS = 240
 STOP_SECONDS = 45
 POLL_SECONDS = 0.1
+# A process's start time is derived from the boot time, which moves when the clock is corrected.
+CLOCK_DRIFT_SECONDS = 10
 LOG_TAIL_CHARACTERS = 2_000
 # Skips the optimising compiler: a JVM starts sooner, and is too slow for benchmarks.
 QUICK_START_JVM = ("-XX:TieredStopAtLevel=1",)
@@ -49,7 +51,7 @@ def free_port() -> int:
 
 def answers(url: str) -> bool:
     try:
-        return httpx.get(url, timeout=5, trust_env=False, verify=False).is_success
+        return httpx.get(url, timeout=5, trust_env=False).is_success
     except httpx.TransportError:
         return False
 
@@ -121,7 +123,7 @@ class Server(ABC):
             pid, born = json.loads(self._process_file.read_text())
             process = psutil.Process(pid)
             # After a reboot the id may belong to another program, which must never be signalled.
-            ours = abs(process.create_time() - born) < 2
+            ours = abs(process.create_time() - born) < CLOCK_DRIFT_SECONDS
             return process.pid if ours and not _has_ended(process) else None
         except (FileNotFoundError, psutil.NoSuchProcess):
             return None

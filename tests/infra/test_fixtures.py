@@ -75,12 +75,14 @@ def test_a_server_that_cannot_be_had_skips_with_the_reason_but_fails_in_ci(run_p
     assert "not-a-folder" in output
 
 
-def test_the_settings_of_whoever_runs_the_tests_do_not_reach_them(run_pytest):
+def test_the_settings_of_whoever_runs_the_tests_do_not_reach_them(run_pytest, tmp_path):
+    (tmp_path / ".env").write_text("BACKSCROLL_LLM_API_KEY=mine")
     source = """
         import os
 
         def test_settings():
             assert not {"BACKSCROLL_URL", "OPENAI_API_KEY"} & set(os.environ)
+            assert not os.path.exists(".env")
             assert os.listdir(os.environ["BACKSCROLL_HOME"]) == []
             assert os.environ["BACKSCROLL_MODEL_CACHE"] == os.environ["BACKSCROLL_TEST_ANY"] == "mine"
     """
