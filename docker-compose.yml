@@ -68,10 +68,14 @@ services:
       # These are passed on from the shell or .env, and stay unset otherwise.
       BACKSCROLL_PREFIX:
       BACKSCROLL_EMBEDDING_MODEL:
+      BACKSCROLL_EMBEDDING_BASE_URL:
+      BACKSCROLL_EMBEDDING_API_KEY:
       BACKSCROLL_LLM_MODEL:
       BACKSCROLL_LLM_ANSWER_MODEL:
       BACKSCROLL_LLM_BASE_URL:
       BACKSCROLL_LLM_API_KEY:
+      BACKSCROLL_LLM_CONCURRENCY:
+      BACKSCROLL_LLM_TIMEOUT:
       OPENAI_BASE_URL:
       OPENAI_API_KEY:
     volumes:
