@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from backscroll import metrics
 from backscroll.inference.endpoint import Endpoint
 from backscroll.inference.errors import ModelDown, OverContext, Rejected, TooLong
-from backscroll.inference.prompt import Prompt, Reply
+from backscroll.inference.prompt import Prompt
 from backscroll.model.errors import BackscrollError
 from backscroll.settings import Settings
 
@@ -137,7 +137,7 @@ class Completions:
         if dialect.format:
             options["response_format"] = {"type": dialect.format}
         if dialect.format == "json_schema":
-            options["response_format"]["json_schema"] = _schema(prompt.stage, prompt.reply)
+            options["response_format"]["json_schema"] = _schema(prompt)
         if dialect.temperature:
             options["temperature"] = 0
         if dialect.limit:
@@ -146,13 +146,13 @@ class Completions:
 
 
 @cache
-def _schema(name: str, reply: type[Reply]) -> dict[str, Any]:
+def _schema(prompt: Prompt[Any]) -> dict[str, Any]:
     import openai
 
     return {
-        "name": name,
+        "name": prompt.stage,
         "strict": True,
-        "schema": openai.pydantic_function_tool(reply)["function"]["parameters"],
+        "schema": openai.pydantic_function_tool(prompt.reply)["function"]["parameters"],
     }
 
 

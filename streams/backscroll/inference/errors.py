@@ -1,4 +1,7 @@
-"""How a model fails: down, misconfigured, or unable to use one input. No message holds a user's text or a key."""
+"""How a model fails: it is down, misconfigured, or cannot use one input.
+
+No message holds a user's text or a key.
+"""
 
 from backscroll.model.errors import BackscrollError, Unavailable
 

@@ -84,7 +84,7 @@ def _open(name: str, cache: Path) -> "TextEmbedding":
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
     from loguru import logger
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     class NoBar(tqdm):  # type: ignore[misc]
         def __init__(self, *args: object, **options: object) -> None:

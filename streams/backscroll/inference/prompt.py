@@ -60,7 +60,7 @@ class Prompt(Generic[R]):
 
 
 def quoted(text: str) -> str:
-    """Users' text as it stands in a prompt: one JSON string, which can end neither its line nor its section."""
+    """Users' text in a prompt: one JSON string, which can end neither its line nor its section."""
     return orjson.dumps(text.translate(_LINE_BREAKS)).decode().replace("</", "<\\/")
 
 
