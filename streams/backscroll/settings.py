@@ -54,6 +54,11 @@ class Settings(BaseSettings):
 
     # OpenSearch
     opensearch_url: str = "http://127.0.0.1:9200"
+    opensearch_username: str | None = None
+    opensearch_password: SecretStr | None = None
+    opensearch_ca_file: Path | None = None
+    opensearch_shards: PositiveInt = 1
+    opensearch_replicas: Annotated[int, Field(ge=0)] | None = None
 
     # Kafka
 
