@@ -1,7 +1,7 @@
 """Settings, from `BACKSCROLL_*` environment variables or a `.env` file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
@@ -61,6 +61,23 @@ class Settings(BaseSettings):
     opensearch_replicas: Annotated[int, Field(ge=0)] | None = None
 
     # Kafka
+    kafka_partitions: PositiveInt = 12
+    kafka_replication: PositiveInt | None = None
+    kafka_retention_hours: PositiveFloat = 168
+    kafka_compaction_lag_hours: PositiveFloat = 24
+    kafka_session_timeout: PositiveFloat = 15
+    kafka_reply_timeout: PositiveFloat = 60
+    kafka_tls: bool = False
+    kafka_ca_file: Path | None = None
+    kafka_cert_file: Path | None = None
+    kafka_key_file: Path | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    # A worker's metrics and health endpoints
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
