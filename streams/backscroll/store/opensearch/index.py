@@ -1,0 +1,147 @@
+"""The index: creating it, and the requests that all scopes share."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from backscroll.model.errors import Unavailable
+from backscroll.settings import Settings
+from backscroll.store.interface import FORMAT_VERSION
+from backscroll.store.opensearch import layout
+from backscroll.store.opensearch.coalescer import Coalescer
+from backscroll.store.opensearch.server import Failure, Json, Server, each, whole
+
+_BULK_BYTES = 4 * 2**20
+_BULKS_IN_FLIGHT = 2
+_GET_DOCUMENTS = 1000
+_GETS_IN_FLIGHT = 3
+_REFRESH_CALLERS = 1_000_000
+_GREETING_SECONDS = 8
+_SHARD_START_SECONDS = 10
+_BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq_no", "_primary_term"))
+
+
+class Index:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._server = Server(settings)
+        self._name = f"{settings.prefix}-store"
+        # Writes must go through an alias, which dies with the index, so that none can auto-create it.
+        self._write_alias = f"{self._name}-writes"
+        self._dimensions: set[int] = set()
+        self._bulks: Coalescer[bytes, Json | Failure] = Coalescer(
+            partial(each, send=self._bulk), lanes=_BULKS_IN_FLIGHT, capacity=_BULK_BYTES, weigh=len
+        )
+        self._gets: Coalescer[Json, Json | Failure] = Coalescer(
+            partial(each, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
+        )
+        self._refreshes: Coalescer[None, Json | Failure] = Coalescer(
+            partial(each, send=self._refresh), lanes=1, capacity=_REFRESH_CALLERS
+        )
+
+    async def open(self) -> None:
+        described = await self._describe()
+        if described is None:
+            await self._create()
+            described = await self._describe()
+        if described is None:
+            raise self._server.stranger()
+        self._check_format(described)
+        if self._write_alias not in described["aliases"]:
+            await self._server.request("PUT", f"/{self._name}/_alias/{self._write_alias}")
+        # The worker that lost the race to create the index gets here before its shards have started.
+        shards = described["settings"]["index"]["number_of_shards"]
+        wait = f"wait_for_active_shards={shards}&timeout={_SHARD_START_SECONDS}s"
+        await self._server.request("GET", f"/_cluster/health/{self._name}?{wait}", accept=(403, 408))
+
+    async def close(self) -> None:
+        for coalescer in (self._bulks, self._gets, self._refreshes):
+            await coalescer.drain()
+        await self._server.close()
+
+    async def has_knn(self) -> bool:
+        path = "/_nodes/plugins?filter_path=nodes.*.name,nodes.*.plugins.name"
+        reply = await self._server.request("GET", path, timeout=_GREETING_SECONDS)
+        if "nodes" not in reply:
+            raise self._server.stranger()
+        return all({"name": "opensearch-knn"} in node.get("plugins", ()) for node in reply["nodes"].values())
+
+    async def hold_vectors(self, dimensions: int) -> None:
+        if dimensions not in self._dimensions:
+            await self._server.request("PUT", f"/{self._name}/_mapping", layout.vectors_mapping(dimensions))
+            self._dimensions.add(dimensions)
+
+    async def get(self, addresses: Sequence[Json]) -> list[Json]:
+        return self._server.checked(await self._gets.submit(addresses))
+
+    async def write(self, actions: Sequence[bytes]) -> list[Json]:
+        """An empty reply stands for a condition that failed."""
+        return self._server.checked(await self._bulks.submit(actions))
+
+    async def refresh(self) -> None:
+        self._server.checked(await self._refreshes.submit([None]))
+
+    async def search(self, routing: str | None, bodies: Sequence[Json]) -> list[Json]:
+        header = layout.line({"routing": routing} if routing else {})
+        searches = [header + layout.line(body) for body in bodies]
+        return self._server.checked(await each(searches, self._msearch)) if searches else []
+
+    async def _describe(self) -> Json | None:
+        reply = await self._server.request("GET", f"/{self._name}", accept=(404,), timeout=_GREETING_SECONDS)
+        # By any name: an operator may have put an alias in the index's place.
+        return next((v for v in reply.values() if isinstance(v, dict) and "mappings" in v), None)
+
+    async def _create(self) -> None:
+        definition = layout.definition(self._settings, self._write_alias)
+        reply = await self._server.request("PUT", f"/{self._name}", definition, accept=(400,))
+        error = reply.get("error")
+        if not isinstance(error, dict) or error.get("type") == "resource_already_exists_exception":
+            return
+        if not await self.has_knn():
+            raise Unavailable(
+                f"{self._server.name} lacks the k-NN plugin: install opensearch-knn on every node"
+            )
+        raise Unavailable(
+            f"{self._server.name} would not create the index {self._name}: {error.get('reason')}"
+        )
+
+    def _check_format(self, described: Json) -> None:
+        index = f"The index {self._name} in {self._server.name}"
+        version = described["mappings"].get("_meta", {}).get("format_version")
+        if not isinstance(version, int):
+            raise Unavailable(f"{index} was not made by Backscroll: choose another BACKSCROLL_PREFIX")
+        if version > FORMAT_VERSION:
+            raise Unavailable(
+                f"{index} has format version {version}, and this Backscroll reads up to {FORMAT_VERSION}: "
+                "upgrade Backscroll"
+            )
+
+    async def _bulk(self, actions: Sequence[bytes]) -> list[Json | Failure]:
+        path = f"/{self._write_alias}/_bulk?require_alias=true&filter_path={_BULK_REPLY}"
+        reply = await self._server.request("POST", path, b"".join(actions))
+        return [self._outcome(*item.values()) for item in reply["items"]]
+
+    def _outcome(self, item: Json) -> Json | Failure:
+        if item["status"] < 300:
+            return item
+        failure = Failure(item["status"], item.get("error", {}))
+        if failure.status == 409 or (
+            failure.status == 404 and failure.type in ("", "document_missing_exception")
+        ):
+            return {}
+        # The index may have been made anew, without the fields for vectors.
+        self._dimensions.clear()
+        return failure
+
+    async def _mget(self, addresses: Sequence[Json]) -> list[Json | Failure]:
+        path = f"/{self._name}/_mget?_source_includes={','.join(layout.STORED_FIELDS)}"
+        reply = await self._server.request("POST", path, {"docs": addresses})
+        return [
+            Failure(500, document["error"]) if "error" in document else document for document in reply["docs"]
+        ]
+
+    async def _msearch(self, searches: Sequence[bytes]) -> list[Json | Failure]:
+        reply = await self._server.request("POST", f"/{self._name}/_msearch", b"".join(searches))
+        return [whole(response) for response in reply["responses"]]
+
+    async def _refresh(self, callers: Sequence[None]) -> list[Json | Failure]:
+        return [whole(await self._server.request("POST", f"/{self._name}/_refresh"))] * len(callers)

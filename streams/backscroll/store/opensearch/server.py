@@ -1,0 +1,215 @@
+"""Requests to OpenSearch, with their retries and their errors."""
+
+import asyncio
+import logging
+import random
+import ssl
+from collections.abc import Awaitable, Callable, Container, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import orjson
+from opensearchpy import AsyncOpenSearch, JSONSerializer, exceptions
+
+from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
+from backscroll.settings import Settings
+
+Json = dict[str, Any]
+Item = TypeVar("Item")
+
+_RETRY_PAUSES = (0.05, 0.15, 0.4, 0.9)
+_PASSING_STATUSES = (429, 502, 503, 504)
+_CONNECTIONS = 32
+_TIMEOUT_SECONDS = 30
+_REASON_CHARACTERS = 300
+_REFUSED_DOCUMENT = ("mapper_parsing_exception", "illegal_argument_exception")
+
+
+@dataclass(slots=True)
+class Failure:
+    """What went wrong with a request, or with one item of it."""
+
+    status: int
+    error: Json
+
+    @property
+    def type(self) -> str:
+        return str(self.error.get("type", ""))
+
+    @property
+    def may_pass(self) -> bool:
+        return (self.status == 429 or self.status >= 500) and self.type != "index_not_found_exception"
+
+
+class _Orjson(JSONSerializer):
+    def dumps(self, data: Any) -> Any:
+        return data if isinstance(data, bytes) else orjson.dumps(data)
+
+    def loads(self, s: str) -> Any:
+        return orjson.loads(s)
+
+
+class Server:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._client: AsyncOpenSearch | None = None
+        self.name = f"OpenSearch at {_address(settings.opensearch_url)}"
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | bytes | None = None,
+        *,
+        accept: Container[int] = (),
+        timeout: float = _TIMEOUT_SECONDS,
+    ) -> Json:
+        """The reply. One with a status in `accept` is returned like a success."""
+        pauses = iter(_RETRY_PAUSES)
+        while True:
+            try:
+                reply = await self._connected().transport.perform_request(
+                    method, path, body=body, params={"request_timeout": timeout}
+                )
+            except exceptions.ConnectionTimeout:
+                raise Unavailable(f"{self.name} did not answer within {timeout:g} s") from None
+            except exceptions.SSLError as error:
+                raise Unavailable(
+                    f"TLS with {self.name} failed: check the URL and BACKSCROLL_OPENSEARCH_CA_FILE "
+                    f"({_line(error.error)})"
+                ) from None
+            except exceptions.ConnectionError as error:
+                problem: BackscrollError = Unavailable(
+                    f"Cannot reach {self.name}: check that it is running, and BACKSCROLL_OPENSEARCH_URL "
+                    f"({_line(error.error)})"
+                )
+            except exceptions.TransportError as error:
+                status, info = int(error.status_code), error.info if isinstance(error.info, dict) else {}
+                if status in accept:
+                    return info
+                cause = info.get("error")
+                problem = self.explain(Failure(status, cause if isinstance(cause, dict) else {}))
+                if status not in _PASSING_STATUSES:
+                    raise problem from None
+            except (exceptions.SerializationError, orjson.JSONDecodeError):
+                raise self.stranger() from None
+            else:
+                if not isinstance(reply, dict):
+                    raise self.stranger()
+                return reply
+            if (pause := next(pauses, None)) is None:
+                raise problem
+            await _pause(pause)
+
+    def stranger(self) -> Unavailable:
+        return Unavailable(f"{self.name} does not answer as OpenSearch does: check BACKSCROLL_OPENSEARCH_URL")
+
+    def checked(self, replies: Sequence[Json | Failure]) -> list[Json]:
+        successes = []
+        for reply in replies:
+            if isinstance(reply, Failure):
+                raise self.explain(reply)
+            successes.append(reply)
+        return successes
+
+    def explain(self, failure: Failure) -> BackscrollError:
+        if failure.status in (401, 403) and failure.type != "cluster_block_exception":
+            refused = "the username and password" if failure.status == 401 else "permission to this user"
+            return Unavailable(
+                f"{self.name} refused {refused} ({failure.status}): "
+                "check BACKSCROLL_OPENSEARCH_USERNAME and BACKSCROLL_OPENSEARCH_PASSWORD"
+            )
+        if failure.type == "index_not_found_exception":
+            return Unavailable(
+                f"The index {self._settings.prefix}-store is missing from {self.name}: "
+                "restore it, or restart Backscroll to begin an empty one"
+            )
+        if failure.status == 400:
+            # Without the reason, which can quote the user's text.
+            kind = InvalidInput if failure.type in _REFUSED_DOCUMENT else Unavailable
+            return kind(f"{self.name} refused the request (400 {failure.type})")
+        state = "is overloaded" if failure.status == 429 else "failed"
+        detail = _line(f"{failure.status} {failure.type} {failure.error.get('reason', '')}")
+        return Unavailable(f"{self.name} {state} ({detail})")
+
+    def _connected(self) -> AsyncOpenSearch:
+        if self._client is None:
+            # The client logs each failed attempt with a traceback and, when debugging, whole documents.
+            logging.getLogger("opensearch").setLevel(logging.ERROR)
+            settings = self._settings
+            options: Json = {}
+            if settings.opensearch_username:
+                password = settings.opensearch_password
+                options["http_auth"] = (
+                    settings.opensearch_username,
+                    password.get_secret_value() if password else "",
+                )
+            if urlsplit(settings.opensearch_url).scheme == "https":
+                options["ssl_context"] = _trust(settings)
+            self._client = AsyncOpenSearch(
+                settings.opensearch_url, serializer=_Orjson(), maxsize=_CONNECTIONS, max_retries=0, **options
+            )
+        return self._client
+
+
+async def each(
+    items: Sequence[Item], send: Callable[[Sequence[Item]], Awaitable[list[Json | Failure]]]
+) -> list[Json | Failure]:
+    """Sends the items, and then again those whose failure may pass."""
+    replies = await send(items)
+    for pause in _RETRY_PAUSES:
+        again = [
+            place for place, reply in enumerate(replies) if isinstance(reply, Failure) and reply.may_pass
+        ]
+        if not again:
+            break
+        await _pause(pause)
+        for place, reply in zip(again, await send([items[place] for place in again]), strict=True):
+            replies[place] = reply
+    return replies
+
+
+def whole(reply: Json) -> Json | Failure:
+    """The reply to a search or a refresh, unless it is an error or a shard has no part in it."""
+    if "error" in reply:
+        return Failure(reply.get("status", 500), (reply["error"].get("root_cause") or [reply["error"]])[0])
+    shards = reply["_shards"]
+    if shards["failed"]:
+        return Failure(500, (shards.get("failures") or [{}])[0].get("reason", {}))
+    if reply.get("timed_out") or not shards["successful"]:
+        return Failure(503, {"reason": "a shard did not answer"})
+    return reply
+
+
+async def _pause(seconds: float) -> None:
+    await asyncio.sleep(seconds * random.uniform(0.75, 1.25))
+
+
+def _line(text: object) -> str:
+    return " ".join(str(text).split())[:_REASON_CHARACTERS]
+
+
+def _address(url: str) -> str:
+    """The URL without its credentials."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    except ValueError:
+        pass
+    raise InvalidInput("BACKSCROLL_OPENSEARCH_URL must look like http://host:9200 or https://host:9200")
+
+
+def _trust(settings: Settings) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=settings.opensearch_ca_file)
+    except OSError as error:
+        raise InvalidInput(
+            f"BACKSCROLL_OPENSEARCH_CA_FILE: cannot read {settings.opensearch_ca_file}: {error.strerror}"
+        ) from None
