@@ -1,0 +1,174 @@
+"""`backscroll ingest`: chat history from files, with progress and an account of every record."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from datetime import tzinfo
+from itertools import islice
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+import backscroll
+from backscroll.cli import shell
+from backscroll.model.limits import NAME_CHARACTERS
+from backscroll.model.message import Message
+from backscroll.model.results import Receipt, Status
+from backscroll.model.wire import Wire, shown
+from backscroll.sources.formats import Format
+from backscroll.sources.history import History
+from backscroll.sources.reading import DateOrder, Options, Skip
+
+_READ_AHEAD = 250
+_POLL_SECONDS = 0.5
+_PROBLEMS_SHOWN = 100
+
+
+class _Report(Wire):
+    accepted: int
+    duplicates: int
+    skipped: int
+    skipped_by_reason: dict[str, int]
+    rejected: int
+    pending: int
+    failed: int
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise typer.BadParameter(f"{shown(name)} is not a zone's name, such as Europe/Lisbon") from None
+
+
+def _session(name: str | None) -> str | None:
+    if name is not None and not 0 < len(name) <= NAME_CHARACTERS:
+        raise typer.BadParameter(f"must be 1 to {NAME_CHARACTERS} characters")
+    return name
+
+
+def ingest(
+    profile: shell.ProfileArgument,
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders or zips; - is stdin.")
+    ],
+    file_format: Annotated[
+        Format | None, typer.Option("--format", help="Read the files as this, rather than recognising it.")
+    ] = None,
+    timezone: Annotated[
+        tzinfo | None,
+        typer.Option(parser=_zone, metavar="ZONE", help="For times that name no zone, e.g. Europe/Lisbon."),
+    ] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date like 03/04/25.")] = None,
+    session: Annotated[
+        str | None, typer.Option(callback=_session, help="The session of messages that name none.")
+    ] = None,
+    channel: Annotated[
+        list[str] | None, typer.Option(help="Only this channel of a Slack export. May be repeated.")
+    ] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Also a Slack export's private channels and direct messages.")
+    ] = False,
+    wait: Annotated[bool, typer.Option(help="Wait until the messages are extracted and embedded.")] = True,
+    as_json: shell.JsonOption = False,
+) -> None:
+    """Store chat history: JSON, CSV, or an export from Slack, Discord, Telegram, WhatsApp or ChatGPT."""
+    options = Options(timezone, date_order, session, tuple(channel or ()), private)
+
+    def on_problem(text: str) -> None:
+        if history.problems <= _PROBLEMS_SHOWN:
+            shell.warn(text)
+
+    async def work(target: backscroll.Profile) -> tuple[Receipt, Status]:
+        with _progress() as progress:
+            receipt = await target.ingest(_read(history, progress), wait=False)
+            return receipt, await (_settle(target, progress) if wait else target.status())
+
+    with ExitStack() as resources:
+        with shell.reported():
+            history = History(paths, resources, options, file_format, on_problem)
+        receipt, status = shell.with_profile(profile, work)
+    _conclude(history, receipt, status, as_json)
+    if history.problems or (wait and (status.failed or status.blocked)):
+        raise typer.Exit(shell.FAILURE)
+
+
+def _progress() -> Progress:
+    return Progress(
+        TextColumn("{task.description}"),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
+
+
+async def _read(history: History, progress: Progress) -> AsyncIterator[Message]:
+    task = progress.add_task("Reading   ", total=history.size, detail="")
+    messages, count = history.messages(), 0
+    # In a thread, since a long stretch with no message in it would starve the client's connections.
+    while batch := await asyncio.to_thread(lambda: list(islice(messages, _READ_AHEAD))):
+        for message in batch:
+            yield message
+        count += len(batch)
+        progress.update(task, completed=history.position, detail=f"{count:,} messages")
+    progress.update(task, completed=history.size)
+
+
+async def _settle(target: backscroll.Profile, progress: Progress) -> Status:
+    """Waits for what was accepted until now, however long it takes, unless it cannot go on."""
+    task = progress.add_task("Processing", total=None, detail="")
+    flush = asyncio.ensure_future(target.flush(wait=True, timeout=sys.maxsize))
+    most, problem = 1, None
+    try:
+        while not (await asyncio.wait([flush], timeout=_POLL_SECONDS))[0]:
+            status = await target.status()
+            most = max(most, status.pending)
+            progress.update(
+                task, total=most, completed=most - status.pending, detail=f"{status.pending:,} left"
+            )
+            if status.blocked:
+                return status
+            if status.problem and status.problem != problem:
+                problem = status.problem
+                shell.warn(f"Waiting: {problem} (the messages are stored, so Ctrl-C loses nothing)")
+        return flush.result()
+    finally:
+        flush.cancel()
+
+
+def _conclude(history: History, receipt: Receipt, status: Status, as_json: bool) -> None:
+    for note, files in history.notes.items():
+        others = f" (and {len(files) - 1:,} more)" if len(files) > 1 else ""
+        shell.warn(f"{files[0]}{others}: {note.text}")
+    if status.problem and (status.failed or status.blocked):
+        shell.warn(f"backscroll: {status.problem}")
+
+    skipped = +history.skipped
+    skipped[Skip.NO_TEXT] += receipt.skipped
+    reasons = (+skipped).most_common()
+    report = _Report(
+        accepted=receipt.accepted,
+        duplicates=receipt.duplicates,
+        skipped=skipped.total(),
+        skipped_by_reason={reason.name.lower(): count for reason, count in reasons},
+        rejected=history.problems,
+        pending=status.pending,
+        failed=status.failed,
+    )
+    lines = [f"{report.accepted:,} added, {report.duplicates:,} duplicate, {report.skipped:,} skipped"]
+    lines += [f"  {count:,} {reason}" for reason, count in reasons]
+    if report.rejected:
+        listed = f" (the first {_PROBLEMS_SHOWN} are listed)" if report.rejected > _PROBLEMS_SHOWN else ""
+        lines.append(f"{report.rejected:,} could not be read{listed}")
+    if report.pending or report.failed:
+        lines.append(f"{report.pending:,} pending, {report.failed:,} failed: see `backscroll status`")
+    shell.emit(report, as_json, "\n".join(lines))

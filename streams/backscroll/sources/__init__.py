@@ -1,0 +1,1 @@
+"""Readers for chat history as people have it: one file for each format, over `reading`."""

@@ -1,0 +1,108 @@
+"""ChatGPT's `conversations.json`. Each conversation is a tree, of which one branch is live."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from backscroll.model.message import Message
+from backscroll.model.parts import spoken_text
+from backscroll.model.wire import OptionalMoment, OptionalName, Wire
+from backscroll.sources.files import File
+from backscroll.sources.json_stream import JsonStream
+from backscroll.sources.reading import Item, Options, Problem, Skip, attempt, said
+
+# Lies beside the conversations, and looks like a list of our own messages.
+FEEDBACK_FILE = "message_feedback.json"
+
+_SPOKEN = ("text", "multimodal_text")
+# The app draws these as footnotes and widgets. An entity's second field is its name.
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
+_MARKER = re.compile(" ?(?:【[^【】†]*†[^【】]*】|\ue200[^\ue200\ue201]*\ue201)|[\ue203-\ue206]")
+
+
+class _Author(Wire):
+    role: str
+
+
+class _Content(Wire):
+    content_type: str = "text"
+    parts: list[str | dict[str, Any] | None] | None = None
+
+
+class _Message(Wire):
+    author: _Author
+    content: _Content
+    create_time: OptionalMoment = None
+    recipient: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Node(Wire):
+    message: _Message | None = None
+    parent: str | None = None
+
+
+class _Conversation(Wire):
+    id: OptionalName = None
+    conversation_id: OptionalName = None
+    create_time: OptionalMoment = None
+    current_node: str | None = None
+    mapping: dict[str, _Node]
+
+
+def recognises(head: str, paths: set[str]) -> bool:
+    return bool(paths & {"item.mapping", "mapping"})
+
+
+def read(file: File, options: Options) -> Iterator[Item]:
+    for line, value in JsonStream(file).values():
+        conversation = attempt(line, _Conversation.parse, value)
+        if isinstance(conversation, Problem):
+            yield conversation
+            continue
+        nodes, live = conversation.mapping, _live_branch(conversation)
+        name = conversation.conversation_id or conversation.id or next(iter(live), "")
+        moment = conversation.create_time
+        for key in live:
+            if message := nodes[key].message:
+                moment = message.create_time or moment
+                local = moment.astimezone(options.zone) if moment and options.zone else moment
+                yield attempt(line, _message, message, key, name, local)
+        yield from (Skip.BRANCH for key in nodes.keys() - live if nodes[key].message)
+
+
+def _live_branch(conversation: _Conversation) -> list[str]:
+    nodes, key = conversation.mapping, conversation.current_node
+    if key not in nodes:
+        # With no branch marked, the live one is the one written last.
+        times = {
+            name: n.message.create_time for name, n in nodes.items() if n.message and n.message.create_time
+        }
+        key = max(times, key=times.__getitem__, default=next(reversed(nodes), None))
+    branch: dict[str, None] = {}
+    while key is not None and key in nodes and key not in branch:
+        branch[key] = None
+        key = nodes[key].parent
+    return list(reversed(branch))
+
+
+def _message(message: _Message, key: str, conversation: str, moment: datetime | None) -> Message | Skip:
+    role = message.author.role
+    if role == "system" or (message.metadata or {}).get("is_visually_hidden_from_conversation"):
+        return Skip.NOTICE
+    if (
+        role == "tool"
+        or message.recipient not in (None, "all")
+        or message.content.content_type not in _SPOKEN
+    ):
+        return Skip.TOOL
+    text = spoken_text([part for part in message.content.parts or [] if part])
+    return said(
+        _MARKER.sub("", _ENTITY.sub(r"\1", text)) if role == "assistant" else text,
+        role=role,
+        session_id=f"chatgpt-{conversation}",
+        external_id=key,
+        timestamp=moment,
+        url=f"https://chatgpt.com/c/{conversation}",
+    )

@@ -1,0 +1,67 @@
+"""Claude Code's transcripts: JSON Lines, of which some are conversation."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from backscroll.model.message import Message
+from backscroll.model.parts import spoken_text
+from backscroll.model.wire import Name, OptionalMoment, Wire
+from backscroll.sources.files import File
+from backscroll.sources.json_stream import json_lines
+from backscroll.sources.reading import Item, Options, Problem, Skip, attempt, said
+
+_BOOKKEEPING = {"leafUuid", "parentUuid", "snapshot", "operation", "permissionMode"}
+_NOT_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")
+# What the program, not the person, writes under the role `user`.
+_INSERTED = re.compile(
+    r"<((?:command|local-command|bash|ide)[-_][\w-]+|system-reminder|task-notification)>.*?(?:</\1>|\Z)"
+    r"|\[Request interrupted by user[^\]\n]{0,40}\]",
+    re.DOTALL,
+)
+
+
+class _Turn(Wire):
+    content: str | list[str | dict[str, Any]]
+
+
+class _Line(Wire):
+    type: str
+    uuid: Name
+    session_id: Name
+    timestamp: OptionalMoment = None
+    is_sidechain: bool = False
+    message: _Turn
+
+
+def recognises(head: str, paths: set[str]) -> bool:
+    return "type" in paths and (bool(paths & _BOOKKEEPING) or {"uuid", "message.role"} <= paths)
+
+
+def read(file: File, options: Options) -> Iterator[Item]:
+    for entry in json_lines(file):
+        yield entry if isinstance(entry, Problem) else attempt(entry[0], _message, entry[1], options)
+
+
+def _message(value: object, options: Options) -> Message | Skip:
+    if isinstance(value, dict) and (
+        value.get("type") not in ("user", "assistant") or any(map(value.get, _NOT_CONVERSATION))
+    ):
+        return Skip.NOTICE
+    line = _Line.parse(value)
+    content = line.message.content
+    text = content if isinstance(content, str) else spoken_text(content)
+    # On a side chain the "user" is the assistant, instructing another.
+    if line.is_sidechain or not text.strip():
+        return Skip.TOOL
+    if line.type == "user" and not (text := _INSERTED.sub("", text).strip()):
+        return Skip.NOTICE
+    return said(
+        text,
+        role=line.type,
+        session_id=line.session_id,
+        external_id=line.uuid,
+        timestamp=line.timestamp.astimezone(options.zone)
+        if line.timestamp and options.zone
+        else line.timestamp,
+    )

@@ -1,0 +1,113 @@
+"""DiscordChatExporter's JSON: one channel or thread to a file."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import Field
+
+from backscroll.model.message import Message
+from backscroll.model.wire import Moment, Name, OptionalMoment, OptionalName, Wire
+from backscroll.sources.files import File
+from backscroll.sources.json_stream import JsonStream
+from backscroll.sources.reading import Item, Options, Problem, Skip, Threads, attempt, said
+
+# The exporter writes a type that it has no name for as a number: 20 and 23 are an app's answers.
+_SPOKEN = ("Default", "Reply", "20", "23", "ChatInputCommand", "ContextMenuCommand")
+_DIRECT_MESSAGES = "0"
+# Left in the text by exports made with `--markdown false`.
+_MARKUP = re.compile(r"<@!?(?P<user>\d+)>|<a?(?P<emoji>:\w+:)\d+>|<t:(?P<time>\d{1,10})(?::\w)?>")
+
+
+class _Place(Wire):
+    id: Name
+    type: str = ""
+    category_id: OptionalName = None
+
+
+class _Header(Wire):
+    guild: _Place
+    channel: _Place
+
+
+class _User(Wire):
+    id: Name
+    name: str
+    nickname: str | None = None
+    is_bot: bool = False
+
+
+class _Reference(Wire):
+    message_id: OptionalName = None
+    channel_id: OptionalName = None
+
+
+class _Embed(Wire):
+    title: str | None = None
+    description: str | None = None
+
+
+class _Message(Wire):
+    id: Name
+    type: Name = "Default"
+    timestamp: Moment
+    timestamp_edited: OptionalMoment = None
+    content: str = ""
+    author: _User
+    mentions: list[_User] = Field(default_factory=list)
+    embeds: list[_Embed] = Field(default_factory=list)
+    reference: _Reference | None = None
+
+
+def recognises(head: str, paths: set[str]) -> bool:
+    return {"guild.id", "channel.id"} <= paths or "messages.item.timestampEdited" in paths
+
+
+def read(file: File, options: Options) -> Iterator[Item]:
+    fields: dict[str, Any] = {}
+    header, threads = None, Threads()
+    for line, value in JsonStream(file).messages(fields, needs=("guild", "channel")):
+        header = header or _Header.parse(fields)
+        yield attempt(line, _message, value, header, threads)
+    if "messages" not in fields:
+        raise Problem('is not a DiscordChatExporter file: it has no "messages"')
+
+
+def _message(value: object, header: _Header, threads: Threads) -> Message | Skip:
+    message, channel = _Message.parse(value), header.channel
+    if message.type not in _SPOKEN:
+        return Skip.NOTICE
+    if "Thread" in channel.type and channel.category_id:
+        # A thread has the id of the message that opened it, and its "category" is its channel.
+        session, thread = channel.category_id, channel.id if channel.id != message.id else None
+    else:
+        reply = message.reference if message.type == "Reply" else None
+        session, thread = channel.id, threads.root(message.id, reply.message_id if reply else None)
+    guild = "@me" if header.guild.id == _DIRECT_MESSAGES else header.guild.id
+    return said(
+        _text(message),
+        role="assistant" if message.author.is_bot else "user",
+        session_id=f"discord-{session}",
+        external_id=message.id,
+        thread_id=thread,
+        author=message.author.nickname or message.author.name,
+        author_id=message.author.id,
+        timestamp=message.timestamp,
+        edited_at=message.timestamp_edited,
+        url=f"https://discord.com/channels/{guild}/{channel.id}/{message.id}",
+    )
+
+
+def _text(message: _Message) -> str:
+    names = {user.id: user.nickname or user.name for user in message.mentions}
+
+    def readable(match: re.Match[str]) -> str:
+        if match["time"]:
+            return f"{datetime.fromtimestamp(int(match['time']), UTC):%Y-%m-%d %H:%M} UTC"
+        return match["emoji"] or f"@{names.get(match['user'], match['user'])}"
+
+    # A person's embeds are previews of links, in someone else's words.
+    embeds = message.embeds if message.author.is_bot else []
+    parts = [message.content, *(text for embed in embeds for text in (embed.title, embed.description))]
+    return _MARKUP.sub(readable, "\n".join(filter(None, parts)))

@@ -1,0 +1,148 @@
+"""Files, wherever they are: on disk, gzipped, in a zip, or on a pipe."""
+
+import gzip
+import io
+import re
+import shutil
+import sys
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.limits import HTTP_BODY_BYTES, KIB, MIB
+from backscroll.sources.reading import Problem
+
+STDIN = "-"
+LINE_CHARACTERS = HTTP_BODY_BYTES
+
+_HEAD_CHARACTERS = 256 * KIB
+_GZIP_MAGIC = b"\x1f\x8b"
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+@dataclass
+class File:
+    """Can be read more than once: to recognise it, to settle its dates, and for its messages."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+    position: int = 0
+    """How far the latest reading has come, out of `size`."""
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+
+    def pieces(self, limit: int) -> Iterator[tuple[int, str]]:
+        """Numbered lines, the long ones cut into pieces. Pass each through `checked`."""
+        number = 1
+        with self._text() as (text, raw):
+            due = 0
+            while piece := text.readline(limit):
+                yield number, piece
+                number += piece[-1] == "\n"
+                if (due := due - len(piece)) < 0:
+                    self.position, due = raw.tell(), 64 * KIB
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        for number, line in self.pieces(LINE_CHARACTERS):
+            if len(line) == LINE_CHARACTERS:
+                raise Problem(f"the line is over the limit of {LINE_CHARACTERS // MIB} MiB", number)
+            yield number, line
+
+    def head(self) -> str:
+        with self._text() as (text, _):
+            return text.read(_HEAD_CHARACTERS)
+
+    @contextmanager
+    def _text(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
+        try:
+            with self.open() as raw:
+                zipped = raw.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
+                raw.seek(0)
+                data = gzip.GzipFile(fileobj=raw) if zipped else raw
+                # Bad bytes are let through so that `checked` can name their line.
+                with io.TextIOWrapper(data, encoding="utf-8-sig", errors="surrogateescape") as text:
+                    yield text, raw
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+            raise Problem(f"the archive is damaged or cut short: {error}") from None
+        except OSError as error:
+            raise Problem(f"cannot be read: {error.strerror or error}") from None
+
+
+def checked(number: int, line: str) -> str:
+    if not line.isascii() and _UNDECODED.search(line):
+        raise Problem("is not UTF-8 text; save the file as UTF-8", number)
+    return line
+
+
+Folder = dict[PurePosixPath, File]
+"""The files of a folder or zip, by their path inside it."""
+
+
+def open_path(path: str, resources: ExitStack) -> File | Folder:
+    """What is at `path`. It can be read until `resources` is closed."""
+    try:
+        if path == STDIN:
+            return _open_file("<stdin>", _spool(sys.stdin.buffer, resources), resources)
+        location = Path(path)
+        if location.is_dir():
+            inside = (each for each in location.rglob("*") if each.is_file())
+            return _folder({each.relative_to(location).as_posix(): _on_disk(each) for each in inside})
+        if not location.is_file():
+            with location.open("rb") as pipe:
+                location = _spool(pipe, resources)
+        return _open_file(path, location, resources)
+    except OSError as error:
+        raise InvalidInput(f"{path}: {error.strerror or error}") from None
+    except (zipfile.BadZipFile, UnicodeDecodeError) as error:
+        raise InvalidInput(f"{path}: the zip cannot be read: {error}") from None
+
+
+def _on_disk(location: Path, name: str | None = None) -> File:
+    return File(name or str(location), location.stat().st_size, lambda: location.open("rb"))
+
+
+def _spool(pipe: IO[bytes], resources: ExitStack) -> Path:
+    copy = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="backscroll-"))) / "input"
+    with copy.open("wb") as target:
+        shutil.copyfileobj(pipe, target)
+    return copy
+
+
+def _open_file(name: str, location: Path, resources: ExitStack) -> File | Folder:
+    with location.open("rb") as raw:
+        if raw.read(4) != b"PK\x03\x04":
+            return _on_disk(location, name)
+    # Slack writes its channels' names in UTF-8 without setting the flag that says so.
+    archive = resources.enter_context(zipfile.ZipFile(location, metadata_encoding="utf-8"))
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    return _folder(
+        {m.filename: File(f"{name}/{m.filename}", m.file_size, partial(_unzip, archive, m)) for m in members}
+    )
+
+
+def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except RuntimeError:
+        raise Problem("is encrypted or compressed in an unknown way; unzip it first") from None
+
+
+def _folder(files: dict[str, File]) -> Folder:
+    # macOS decomposes accents in names, and adds hidden files of its own.
+    paths = {PurePosixPath(unicodedata.normalize("NFC", name)): file for name, file in files.items()}
+    return {
+        path: paths[path]
+        for path in sorted(paths)
+        if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    }

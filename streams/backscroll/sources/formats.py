@@ -1,0 +1,57 @@
+"""The formats, and how a file's is recognised."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Protocol
+
+from backscroll.sources import chatgpt, claude_code, discord, messages, slack, table, telegram, whatsapp
+from backscroll.sources.files import File, checked
+from backscroll.sources.json_stream import outline
+from backscroll.sources.reading import Item, Options
+
+
+class Format(StrEnum):
+    JSON = "json"
+    SLACK = "slack"
+    DISCORD = "discord"
+    TELEGRAM = "telegram"
+    WHATSAPP = "whatsapp"
+    CHATGPT = "chatgpt"
+    CLAUDE_CODE = "claude-code"
+    CSV = "csv"
+
+
+class Reader(Protocol):
+    def recognises(self, head: str, paths: set[str]) -> bool:
+        """Judges by the opening of a file, and the JSON paths in it."""
+
+    def read(self, file: File, options: Options) -> Iterator[Item]: ...
+
+
+# In the order they are tried: the particular before the general.
+READERS: dict[Format, Reader] = {
+    Format.CHATGPT: chatgpt,
+    Format.DISCORD: discord,
+    Format.TELEGRAM: telegram,
+    Format.CLAUDE_CODE: claude_code,
+    Format.SLACK: slack,
+    Format.JSON: messages,
+    Format.WHATSAPP: whatsapp,
+    Format.CSV: table,
+}
+
+
+def recognise(file: File) -> Format | None:
+    head = file.head()
+    checked(1, head.partition("\n")[0])
+    paths = outline(head)
+    return next((name for name, reader in READERS.items() if reader.recognises(head, paths)), None)
+
+
+def presume(file: File) -> Format | None:
+    """For a file that was named but not recognised: the reader that can best say what is wrong with it."""
+    if file.suffix in (".csv", ".tsv"):
+        return Format.CSV
+    if file.suffix in (".json", ".jsonl", ".ndjson") or file.head().lstrip().startswith(("{", "[")):
+        return Format.JSON
+    return None

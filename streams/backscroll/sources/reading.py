@@ -1,0 +1,139 @@
+"""What every reader is given, and what it yields."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import tzinfo
+from enum import StrEnum
+from typing import ParamSpec, TypeVar
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import digest
+from backscroll.model.limits import BATCH_MESSAGES
+from backscroll.model.message import Message, session_from_opening
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_REMEMBERED_REPLIES = 50_000
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user can say about a file that the file does not say itself."""
+
+    zone: tzinfo | None = None
+    date_order: DateOrder | None = None
+    session: str | None = None
+    channels: tuple[str, ...] = ()
+    private: bool = False
+
+
+class Skip(StrEnum):
+    """Why a record holds nothing to store."""
+
+    NOTICE = "joins and system notices"
+    NO_TEXT = "with no text"
+    DELETED = "deleted before the export"
+    BRANCH = "on an abandoned branch"
+    TOOL = "tool calls, results and reasoning"
+    BOT = "to or from the Backscroll bot"
+    PRIVATE = "in private channels or direct messages (see --private)"
+
+
+@dataclass(frozen=True)
+class Note:
+    """An assumption that the user should hear of."""
+
+    text: str
+
+
+class Problem(Exception):
+    """Yielded for a record that cannot be read, and raised when the rest of the file cannot be."""
+
+    def __init__(self, reason: str, line: int | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.line = line
+
+    def located(self, file: str) -> str:
+        return f"{file}:{self.line}: {self.reason}" if self.line else f"{file}: {self.reason}"
+
+
+Item = Message | Skip | Note | Problem
+
+
+def attempt(line: int, convert: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Problem:
+    """Converts one record, so that a bad one costs only itself."""
+    try:
+        return convert(*args, **kwargs)
+    except InvalidInput as error:
+        return Problem(str(error), line)
+
+
+def said(content: str, **fields: object) -> Message | Skip:
+    """A message from a platform, where a photo or sticker with no words is ordinary."""
+    text = content.strip()
+    return Message.parse({"content": text, **fields}) if text else Skip.NO_TEXT
+
+
+def in_session(items: Iterable[Item], session: str | None) -> Iterator[Item]:
+    """Gives the messages that name no session this one, or else one derived from their opening."""
+    opening: list[Message] = []
+
+    def close_opening() -> list[Message]:
+        nonlocal session
+        session = session or session_from_opening(opening)
+        closed = [message.model_copy(update={"session_id": session}) for message in opening]
+        opening.clear()
+        return closed
+
+    try:
+        for item in items:
+            if not isinstance(item, Message) or item.session_id:
+                yield item
+                continue
+            opening.append(item)
+            if session or item.role == "user" or len(opening) == BATCH_MESSAGES:
+                yield from close_opening()
+    except Problem:
+        yield from close_opening()
+        raise
+    yield from close_opening()
+
+
+class Threads:
+    """Follows a chain of replies back to the message that opened it."""
+
+    def __init__(self) -> None:
+        self._roots: OrderedDict[str, str] = OrderedDict()
+
+    def root(self, message_id: str, reply_to: str | None) -> str | None:
+        if reply_to is None:
+            return None
+        root = self._roots[message_id] = self._roots.get(reply_to, reply_to)
+        if len(self._roots) > _REMEMBERED_REPLIES:
+            self._roots.popitem(last=False)
+        return root
+
+
+class DerivedIds:
+    """External ids for a format that has none, the same in every export that holds the message."""
+
+    def __init__(self) -> None:
+        self._time = ""
+        self._seen: dict[str, int] = {}
+
+    def next(self, time: str, *fields: str | None) -> str:
+        if time != self._time:
+            self._time, self._seen = time, {}
+        name = digest(time, *fields)[:20]
+        # The same words twice in one minute are two messages.
+        count = self._seen[name] = self._seen.get(name, 0) + 1
+        return f"{name}-{count}"

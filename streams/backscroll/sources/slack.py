@@ -1,0 +1,97 @@
+"""A Slack workspace export: lists of users and channels, and a folder of days for each channel."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.message import Message
+from backscroll.model.wire import Name, Wire, shown
+from backscroll.sources.files import File, Folder
+from backscroll.sources.json_stream import JsonStream
+from backscroll.sources.reading import Item, Options, Problem, Skip, attempt
+from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace
+
+W = TypeVar("W", bound=Wire)
+
+_PUBLIC_LIST = "channels.json"
+_CHANNEL_LISTS = (_PUBLIC_LIST, "groups.json", "mpims.json", "dms.json")
+_USER_LISTS = ("org_users.json", "users.json")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+_BOT_NAME = "backscroll"
+
+
+class _Channel(Wire):
+    id: Name
+    name: str | None = None
+    is_private: bool = False
+
+
+def recognises(head: str, paths: set[str]) -> bool:
+    return {"item.ts", "item.type"} <= paths and "item.content" not in paths
+
+
+def read(file: File, options: Options) -> Iterator[Item]:
+    """A day on its own names neither its channel nor its authors."""
+    raise Problem(
+        f"is part of a Slack export; give the zip or the folder with {_PUBLIC_LIST}, and see --channel"
+    )
+
+
+def roots(folder: Folder) -> list[PurePosixPath]:
+    """Where the exports in a folder are. Zipping an unzipped one puts it a level down."""
+    with_days = {path.parent.parent for path in folder if _DAY.fullmatch(path.name)}
+    return sorted(root for root in with_days if any(root / name in folder for name in _CHANNEL_LISTS))
+
+
+def days(
+    folder: Folder, root: PurePosixPath, options: Options
+) -> Iterator[tuple[File, Callable[[], Iterator[Item]]]]:
+    """Each day's file, with its reader."""
+    users = {user.id: user for name in _USER_LISTS for user in _listed(folder.get(root / name), SlackUser)}
+    channels: dict[str, _Channel] = {}
+    for name in _CHANNEL_LISTS:
+        for each in _listed(folder.get(root / name), _Channel):
+            each.is_private |= name != _PUBLIC_LIST
+            channels[unicodedata.normalize("NFC", each.name or each.id)] = each
+    workspace = Workspace(users, {each.id: name for name, each in channels.items()}, zone=options.zone)
+    bots = {user.id for user in users.values() if user.is_bot and (user.shown or "").lower() == _BOT_NAME}
+
+    chosen = {workspace.channels.get(name, name.removeprefix("#")) for name in options.channels}
+    if unknown := chosen - channels.keys():
+        raise InvalidInput(f"the Slack export has no channel {shown(min(unknown))}")
+
+    def message(channel: _Channel, value: object) -> Message | Skip:
+        if channel.is_private and not (chosen or options.private):
+            return Skip.PRIVATE
+        parsed = SlackMessage.parse(value)
+        if bots.intersection([parsed.user, *parsed.mentioned]):
+            return Skip.BOT
+        return workspace.convert(channel.id, parsed)
+
+    def day(file: File, name: str) -> Iterator[Item]:
+        if name not in channels:
+            raise Problem(f"is in a folder that {_PUBLIC_LIST} does not list")
+        for line, value in JsonStream(file).values():
+            yield attempt(line, message, channels[name], value)
+
+    for path, file in folder.items():
+        inside = path.parent.parent == root and _DAY.fullmatch(path.name)
+        if inside and (not chosen or path.parent.name in chosen):
+            yield file, partial(day, file, path.parent.name)
+
+
+def _listed(file: File | None, kind: type[W]) -> Iterator[W]:
+    if file is None:
+        return
+    try:
+        for line, value in JsonStream(file).values():
+            entry = attempt(line, kind.parse, value)
+            if isinstance(entry, Problem):
+                raise entry
+            yield entry
+    except Problem as problem:
+        raise InvalidInput(problem.located(file.name)) from None

@@ -1,0 +1,145 @@
+"""CSV with a header, under the column names that people use."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.message import Message
+from backscroll.model.wire import shown
+from backscroll.sources.files import LINE_CHARACTERS, File, checked
+from backscroll.sources.reading import (
+    DateOrder,
+    DerivedIds,
+    Item,
+    Options,
+    Problem,
+    Skip,
+    attempt,
+    in_session,
+    said,
+)
+from backscroll.sources.times import UTC_ASSUMED, in_zone, read_time, settle_order
+
+# For each field, the headers that stand for it, the likeliest first.
+_HEADERS = {
+    "content": "content text message body messagetext messagecontent messagebody msg comment",
+    "author": "author authorname sender sendername from username user speaker name",
+    "author_id": "authorid senderid userid fromid",
+    "timestamp": "timestamp datetime createdat sentat created sent ts messagedate",
+    "date": "date day",
+    "time": "time",
+    "edited_at": "editedat",
+    "session_id": "sessionid session conversationid conversation channelid channel channelname chat room",
+    "external_id": "externalid messageid msgid id",
+    "thread_id": "threadid threadts",
+    "role": "role",
+    "url": "url permalink link",
+}
+_DELIMITERS = ",;\t|"
+_PROBED_LINES = 20
+_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    delimiter: str
+    cells: list[str]
+    columns: dict[str, int]
+
+
+def recognises(head: str, paths: set[str]) -> bool:
+    return not head.lstrip().startswith(("{", "[")) and _find_header(head) is not None
+
+
+def read(file: File, options: Options) -> Iterator[Item]:
+    header = _find_header(file.head())
+    if header is None:
+        raise Problem('has no header row with a column named "content", "text" or "message"')
+    csv.field_size_limit(LINE_CHARACTERS)
+    rows = (row for row in _rows(file, header) if not isinstance(row, Problem))
+    order = settle_order(((line, _when(row)) for line, row in rows), options)
+    return in_session(_messages(file, header, order, options), options.session)
+
+
+def _find_header(head: str) -> _Header | None:
+    """The row that names the most fields, which a title above it does not."""
+    found = []
+    for number, line in enumerate(head.split("\n")[:_PROBED_LINES], 1):
+        for delimiter in _DELIMITERS:
+            cells = next(
+                csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), []
+            )
+            names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+            columns = {}
+            for field, aliases in _HEADERS.items():
+                if name := next((alias for alias in aliases.split() if alias in names), None):
+                    columns[field] = names.index(name)
+            if "content" in columns:
+                found.append(_Header(number, delimiter, cells, columns))
+    return max(found, key=lambda header: len(header.columns), default=None)
+
+
+def _rows(file: File, header: _Header) -> Iterator[tuple[int, dict[str, str]] | Problem]:
+    lines = (checked(number, line) for number, line in file.lines() if number > header.line)
+    reader = csv.reader(
+        lines, delimiter=header.delimiter, skipinitialspace=header.delimiter != "\t", strict=True
+    )
+    while True:
+        line = header.line + reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield Problem(f"is not valid CSV ({error}); check its quotes", line)
+            continue
+        filled = [index for index, cell in enumerate(cells) if cell.strip()]
+        if not filled or cells == header.cells:
+            continue
+        if filled[-1] >= len(header.cells) or len(cells) <= header.columns["content"]:
+            yield Problem(f"has {len(cells)} cells where the header has {len(header.cells)}", line)
+        else:
+            yield line, {name: cells[i].strip() for name, i in header.columns.items() if i < len(cells)}
+
+
+def _when(row: dict[str, str]) -> str:
+    if "date" in row and ":" in row["date"]:
+        return row.get("timestamp") or row["date"]
+    return row.get("timestamp") or f"{row.get('date', '')} {row.get('time', '')}".strip()
+
+
+def _messages(file: File, header: _Header, order: DateOrder, options: Options) -> Iterator[Item]:
+    ids, naive = DerivedIds(), False
+
+    def moment(text: str | None, field: str) -> datetime | None:
+        nonlocal naive
+        if not text:
+            return None
+        written = read_time(text, order, field)
+        naive = naive or written.tzinfo is None
+        return in_zone(written, options.zone)
+
+    def message(row: dict[str, str]) -> Message | Skip:
+        if _ROUNDED_NUMBER.fullmatch(name := row.get("external_id", "")):
+            raise InvalidInput(f"the id {shown(name)} was rounded by a spreadsheet; save that column as text")
+        when = moment(_when(row), "timestamp")
+        if when and not name:
+            name = ids.next(f"{when:%Y-%m-%dT%H:%M:%S}", row.get("author"), row["content"])
+        fields = {
+            **row,
+            "role": row.get("role", "").lower() or "user",
+            "url": row.get("url") or None,
+            "external_id": name,
+            "timestamp": when,
+            "edited_at": moment(row.get("edited_at"), "editedAt"),
+        }
+        return said(row["content"], **{key: value for key, value in fields.items() if key != "content"})
+
+    for row in _rows(file, header):
+        yield row if isinstance(row, Problem) else attempt(row[0], message, row[1])
+    if naive and options.zone is None:
+        yield UTC_ASSUMED
