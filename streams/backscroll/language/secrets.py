@@ -41,33 +41,50 @@ _HEADER = re.compile(
 )
 
 _PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])pw|_pwd|_pass|contrase[ñn]a|senha|密码"
-_KEY = r"(?:api|access|secret|private|account|auth|signing|encryption|licen[sc]e)[ _-]?key|secret|token"
+_KEY = (
+    r"(?:api|access|secret|private|account|auth|signing|encryption|licen[sc]e)[ _-]?key"
+    r"|(?-i:_KEY)|secret|token"
+)
 _NAMED = re.compile(
     rf"""
     (?: (?P<password>{_PASSWORD}) | {_KEY} | authorization )
     (?: (?P<assigned>["']?[ \t]{{0,3}}(?:=>|:=|=(?!=))[ \t]{{0,3}} | ["']:[ \t]{{0,3}})
       | \*{{0,2}}[ \t]?[:：]\*{{0,2}}[ \t]{{0,3}} | [ ]?[是为][:：]?[ ]?
       | (?:[ ](?:for|to|of|on|de|del|do|da|para)(?:[ ][\w.@'-]{{1,40}}){{1,4}}?)?
-        [ ](?:is|was|es|é|(?:(?:is|was|has[ ]been)[ ])?(?:changed|set|reset)[ ]to|to)(?:[ ](?:now|still))?:?[ ]
+        [ ](?:is|was|es|é|(?:(?:is|was|has[ ]been)[ ])?(?:changed|set|reset)[ ]to|to)
+        (?:[ ](?:now|still))?:?[ ]
       | (?<=--password)[ ]
     )
     (?: (?P<quote>["'`“])(?P<quoted>[^"'`”\n]{{1,256}})["'`”]
-      | (?P<bare>[^\s"'`=\u3000-\u9fff\uff00-\uffef][^\s"'`\u3000-\u9fff\uff00-\uffef]*+) )
+      | (?P<bare>(?!=)(?:(?![&;,]\w{{1,40}}=)[^\s"'`\u3000-\u9fff\uff00-\uffef])++) )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _NAME_HINT = re.compile("pass|pw|key|secret|token|authorization|contrase|senha|密码")
-_NEXT_PARAMETER = re.compile(r"[&;,]\w{1,40}=")
 _PLACEHOLDER = re.compile(
     r"\[secret|[$%][{(]|\$[A-Z_]+\Z|[<{]|[*x.•…]+\Z|~?/[a-z]+/|\w+://|(?i:your|none\Z|null\Z|true\Z|false\Z)"
-    r"|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+\Z|(?i:[a-z_]*(?:password|token|secret|key))\Z"
+    r"|[a-z_][\w.]*[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+\Z|(?i:password|[a-z_]+_(?:password|token|secret|key))\Z"
 )
 _UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|[@#$%^&+=]|\w[!*_]\w")
+# What people say about a password, as opposed to the password.
+_REMARK = re.compile(
+    r"(?:\w+(?:ed|ing|ly|ble|ive|ous|ent|ant|al|ful|less|ary|ory|where|thing|time)|[\w-]+-\w+"
+    r"|(?:in)?correct|invalid|(?:in)?secure|strong(?:er)?|simple|complex"
+    r"|unknown|hidden|stolen|forgotten|broken"
+    r"|secret|private|public|random|default|enough|longer|shorter"
+    r"|string|unique|useless|stupid|written|failure"
+    r"|change|access|unlock|continue|install|connect|proceed|anyway|please|though|either|better|\w+self)",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"[.!]?[ \t\r]{0,3}(?:\n|\Z)|[.,] ")
 _MEASURE = re.compile(r"\d{1,3}(?:[-+][\w-]*)?")
 _MIN_PASSWORD_LENGTH = 4
+_MIN_WORD_PASSWORD_LENGTH = 6
 _MIN_KEY_LENGTH = 8
 # A run of letters this long is no word of a sentence.
 _MIN_PASSPHRASE_LENGTH = 20
+# How much of a harmless value is searched again for a credential's name. The bound keeps the time linear.
+_RESCANNED_LENGTH = 64
 
 
 def mask_secrets(text: str) -> str:
@@ -82,7 +99,7 @@ def mask_secrets(text: str) -> str:
     if "bearer" in lowered or "authorization" in lowered:
         text = _HEADER.sub(_mask_value_if(_UNLIKE_A_WORD.search), text)
     if _NAME_HINT.search(lowered):
-        text = _NAMED.sub(_mask_named, text)
+        text = _mask_named(text)
     return text
 
 
@@ -90,15 +107,18 @@ def _mask_value_if(is_secret: Callable[[str], object]) -> Callable[[re.Match[str
     return lambda match: match[1] + MASK if is_secret(match[2]) else match[0]
 
 
-def _mask_named(match: re.Match[str]) -> str:
-    group = "quoted" if match["quote"] else "bare"
-    value = match[group]
-    if group == "bare":
-        value = _NEXT_PARAMETER.split(value, maxsplit=1)[0].rstrip(".,;:?)]}")
-    if _PLACEHOLDER.match(value) or not _is_credential(value, match):
-        return match[0]
-    start = match.start(group) - match.start()
-    return match[0][:start] + MASK + match[0][start + len(value) :]
+def _mask_named(text: str) -> str:
+    pieces: list[str] = []
+    copied = position = 0
+    while match := _NAMED.search(text, position):
+        value = match["quoted"] or match["bare"].rstrip(".,;:?)]}")
+        start = match.start("quoted" if match["quote"] else "bare")
+        if value and not _PLACEHOLDER.match(value) and _is_credential(value, match):
+            pieces += text[copied:start], MASK
+            copied = position = start + len(value)
+        else:
+            position = max(start, match.end() - _RESCANNED_LENGTH)
+    return "".join(pieces) + text[copied:]
 
 
 def _is_credential(value: str, match: re.Match[str]) -> bool:
@@ -110,4 +130,9 @@ def _is_credential(value: str, match: re.Match[str]) -> bool:
         return True
     if len(value) < _MIN_PASSWORD_LENGTH or _MEASURE.fullmatch(value):
         return False
-    return bool(_UNLIKE_A_WORD.search(value)) or len(value) >= _MIN_PASSPHRASE_LENGTH
+    if _UNLIKE_A_WORD.search(value) or len(value) >= _MIN_PASSPHRASE_LENGTH:
+        return True
+    stated = match.string.endswith((" is ", ": ", " is now "), 0, match.start("bare"))
+    ends_clause = _CLAUSE_END.match(match.string, match.start("bare") + len(value))
+    word = value.isalpha() and len(value) >= _MIN_WORD_PASSWORD_LENGTH
+    return bool(stated and ends_clause and word and not _REMARK.fullmatch(value))

@@ -9,12 +9,15 @@ from backscroll.language.folding import MARKS, fold
 MAX_TERM_LENGTH = 64
 MAX_QUERY_TERMS = 64
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words are not set apart by spaces, or carry their particles.
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words have no spaces, or carry their particles.
 _UNSPACED = (
     "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
     "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 )
-_EMOJI = "[\U0001f1e6-\U0001f1ff]{2}|[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff]"
+_EMOJI = (
+    "[\U0001f1e6-\U0001f1ff]{2}|"
+    "[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff]"
+)
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _JOINED = r"{0}++(?:[-_./\\:@]{{1,3}}{0}++)*+(?:(?:\+\+|#)(?![a-z]))?"
 _ASCII_TOKEN = re.compile(_JOINED.format("[a-z0-9]"))
@@ -104,5 +107,5 @@ def _identifier_terms(token: str) -> list[str]:
     """Return an identifier whole, then the segments of its path, then its words."""
     pieces = [token, *_SEGMENT_BREAK.split(token), *_PART_BREAK.split(token)]
     if _VERSION.fullmatch(token):
-        pieces.append(token[1:])
+        pieces += token[1:], token[1:].partition(".")[0]
     return [piece[:MAX_TERM_LENGTH] for piece in dict.fromkeys(pieces) if piece]

@@ -4,14 +4,21 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from itertools import islice
 from string import ascii_lowercase, ascii_uppercase
 
+from backscroll.language import stopwords
 from backscroll.language.dates.chinese import CHINESE
 from backscroll.language.dates.english import ENGLISH
 from backscroll.language.dates.grammar import REACH, Found, Language, Resolver
 from backscroll.language.dates.periods import Period, Unit, label, shift
 from backscroll.language.dates.portuguese import PORTUGUESE
 from backscroll.language.dates.spanish import SPANISH
+
+# Text after this many date words of one language is left unresolved, which bounds the work on a log.
+MAX_CUES = 5000
+# A match this close to the end of its window may have been cut short by it.
+_CUT_MARGIN = 20
 
 # One character for one, so that offsets into the result are offsets into the text.
 _LOWER = str.maketrans(ascii_uppercase + "ÁÀÂÃÉÊÍÓÔÕÚÑÇ’\xa0", ascii_lowercase + "áàâãéêíóôõúñç' ")
@@ -59,6 +66,7 @@ def find_dates(text: str, said_at: datetime) -> list[DatePhrase]:
         for pattern, resolve in language.rule_patterns
         for window in windows
         for match in pattern.finditer(plain, *window)
+        if match.end() + _CUT_MARGIN < window[1]
     ]
     return [
         DatePhrase(found.start, found.end, *found.period, found.relative)
@@ -83,7 +91,9 @@ def annotate_dates(text: str, said_at: datetime) -> str:
 def _windows(plain: str) -> Iterator[tuple[Language, list[tuple[int, int]]]]:
     present = set(_CUE.findall(plain))
     years = {word for word in present if word.isdigit()}
-    for language in (ENGLISH, SPANISH, PORTUGUESE):
+    # The two share phrases such as "3 de abril", and the first to match one judges its tense.
+    portuguese = len(present & stopwords.PORTUGUESE) > len(present & stopwords.SPANISH)
+    for language in (ENGLISH, PORTUGUESE, SPANISH) if portuguese else (ENGLISH, SPANISH, PORTUGUESE):
         if cues := (present & language.cues) | years:
             yield language, _around(word for word in _CUE.finditer(plain) if word[0] in cues)
     if not plain.isascii() and (windows := _around(_CHINESE_CUE.finditer(plain))):
@@ -92,7 +102,7 @@ def _windows(plain: str) -> Iterator[tuple[Language, list[tuple[int, int]]]]:
 
 def _around(cues: Iterable[re.Match[str]]) -> list[tuple[int, int]]:
     windows: list[tuple[int, int]] = []
-    for cue in cues:
+    for cue in islice(cues, MAX_CUES):
         start = max(0, cue.start() - REACH // 2)
         if windows and start <= windows[-1][1]:
             start = windows.pop()[0]
@@ -117,10 +127,10 @@ def _candidate(found: Found, resolve: Resolver) -> _Candidate:
 
 
 def _longest(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Of overlapping matches keep the longest; between equals, one that was resolved."""
+    """Of overlapping matches keep the longest; between equals, the first found."""
     kept: list[_Candidate] = []
     taken: set[int] = set()
-    for found in sorted(candidates, key=lambda found: (found.start - found.end, found.period is None)):
+    for found in sorted(candidates, key=lambda found: found.start - found.end):
         if taken.isdisjoint(span := range(found.start, found.end)):
             taken.update(span)
             kept.append(found)

@@ -6,7 +6,8 @@ from backscroll.language.dates.grammar import Language, numbered
 _ONES = "um|uma dois|duas tres quatro cinco seis sete oito nove"
 _NUMBERS = (
     numbered(
-        f"{_ONES} dez onze doze treze catorze|quatorze quinze dezesseis|dezasseis dezessete|dezassete dezoito "
+        f"{_ONES} dez onze doze treze catorze|quatorze quinze dezesseis"
+        "|dezasseis dezessete|dezassete dezoito "
         "dezenove|dezanove vinte"
     )
     | {f"vinte e {word}": value for word, value in numbered(_ONES, 21).items()}
@@ -74,7 +75,8 @@ PORTUGUESE = Language(
         (f"dia {_DAY}(?: d[eo])?", means.day_within),
         ("<count> <unit> <side>", means.counted_from),
     ],
-    past=r"\b(?:fui|foi|fomos|foram|fiz|fez|tive|teve|estive|esteve|nasci|\w{2,}(?:ei|[eiaá]ram|ámos|ava)(?<!rei)"
+    past=r"\b(?:fui|foi|fomos|foram|fiz|fez|tive|teve|estive|esteve|nasci"
+    r"|\w{2,}(?:ei|[eiaá]ram|ámos|ava)(?<!rei)"
     r"|(?!estou)\w{3,}(?:ou|eu|iu))\b",
     future=r"\b(?:vou|vai|vamos|vão)\b|\wr(?:ei|á|ão|emos)\b",
     not_after=r"\b(?:cada|toda|todo|meio|(?:dias?|semanas?|mes|meses|anos?) (?:e|\w+ de)) \Z",

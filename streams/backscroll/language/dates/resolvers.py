@@ -18,11 +18,11 @@ from backscroll.language.dates.periods import (
 
 # "We booked 3 May", said in April, is next month whatever the verb's tense.
 _DAYS_OVERRULING_TENSE = 60
-# With no tense, a date in another year is taken only when it is this near.
+# A date this near is taken even across New Year, and casts doubt on a tense that points the other way.
 _DAYS_ACROSS_NEW_YEAR = 100
 # Clocks this far east are mostly south of the equator, where the seasons are the other way round.
 _SOUTHERN_OFFSET = timedelta(hours=9, minutes=30)
-_SUNDAY = 6
+_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 
 
 def named_day(found: Found) -> Period:
@@ -35,9 +35,16 @@ def calendar_unit(found: Found) -> Period | None:
     unit, offset = found.unit, found["rel"]
     if unit in (Unit.DAY, Unit.FORTNIGHT):
         return None
-    if unit is Unit.WEEKEND and offset == 0 and found.tense == PAST and found.today.weekday() < 5:
+    if unit is Unit.WEEKEND and offset == 0 and found.tense == PAST and found.today.weekday() < _SATURDAY:
         offset = -1
+    if unit is Unit.WEEKEND and offset == FUTURE and found.today.weekday() < _FRIDAY:
+        return None  # The coming one to some, the one after to others.
     return containing(found.today, unit, offset)
+
+
+def unit_twice_removed(found: Found) -> Period | None:
+    """The week after next."""
+    return None if found.unit is Unit.FORTNIGHT else containing(found.today, found.unit, found["twice"])
 
 
 def rolling(found: Found) -> Period | None:
@@ -187,6 +194,9 @@ def _in_year(found: Found, occurrence: Callable[[int], Period], near: int = 0) -
         direction = found.tense
         if direction == UNCLEAR:
             return nearest if nearest.first.year == today.year or distance <= _DAYS_ACROSS_NEW_YEAR else None
+        against_tense = (nearest.first > today) != (direction == FUTURE)
+        if near and against_tense and distance <= _DAYS_ACROSS_NEW_YEAR:
+            return None
     if direction == PAST:
         return max(period for period in options if period.last < today)
     return min(period for period in options if period.first > today) if direction == FUTURE else None
@@ -212,8 +222,7 @@ def nth_part(found: Found, whole: Period) -> Period | None:
 def weekday_within(found: Found, week: Period) -> Period | None:
     """Tuesday of (last week), or Tuesday before a date that it only repeats."""
     day = weekday_of_week(week.first, found["weekday"])
-    is_week_or_day = week in (containing(day, Unit.WEEK), one_day(week.first))
-    return one_day(min(max(day, week.first), week.last)) if is_week_or_day else None
+    return one_day(day) if week in (containing(day, Unit.WEEK), one_day(day)) else None
 
 
 def day_within(found: Found, whole: Period) -> Period | None:
@@ -235,7 +244,7 @@ def unit_beside(found: Found, anchor: Period) -> Period | None:
         return None
     day, unit, side = anchor.first, found.unit, found["side"]
     if unit is Unit.WEEKEND:
-        return containing(adjacent_weekday(day, _SUNDAY if side == PAST else _SUNDAY - 1, side), unit)
+        return containing(adjacent_weekday(day, _SUNDAY if side == PAST else _SATURDAY, side), unit)
     return lasting(shift(day, unit, -1) if side == PAST else day + timedelta(1), unit, 1)
 
 

@@ -5,7 +5,8 @@ from backscroll.language.dates.grammar import Language, numbered
 
 _NUMBERS = numbered(
     "un|uno|una|primero dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince "
-    "dieciseis diecisiete dieciocho diecinueve veinte veintiuno veintidos veintitres veinticuatro veinticinco "
+    "dieciseis diecisiete dieciocho diecinueve veinte veintiuno "
+    "veintidos veintitres veinticuatro veinticinco "
     "veintiseis veintisiete veintiocho veintinueve treinta treinta_y_uno"
 )
 _YEAR = r"(?:,? (?:del? )?<year>| (?:del|de) <relyear>)"
@@ -20,7 +21,8 @@ _NOT_MORNING = "".join(
 SPANISH = Language(
     words={
         "named": numbered(
-            "anteayer|antier|antes_de_ayer ayer|anoche hoy|esta_noche|esta_tarde|esta_manana manana pasado_manana",
+            "anteayer|antier|antes_de_ayer ayer|anoche hoy|esta_noche|"
+            "esta_tarde|esta_manana manana pasado_manana",
             -2,
         ),
         "rel": numbered(
@@ -30,12 +32,14 @@ SPANISH = Language(
         ),
         "relyear": numbered("ano_pasado este_ano proximo_ano|ano_que_viene|ano_proximo", -1),
         "unit": numbered(
-            "dia|dias fin_de_semana|finde semana|semanas quincena mes|meses trimestre|trimestres semestre ano|anos",
+            "dia|dias fin_de_semana|finde semana|semanas quincena mes|meses "
+            "trimestre|trimestres semestre ano|anos",
             0,
         ),
         "weekday": numbered("lunes martes miercoles jueves viernes sabado domingo", 0),
         "month": numbered(
-            "enero febrero marzo abril mayo junio julio agosto septiembre|setiembre octubre noviembre diciembre"
+            "enero febrero marzo abril mayo junio julio agosto septiembre|"
+            "setiembre octubre noviembre diciembre"
         ),
         "count": _NUMBERS,
         "day": _NUMBERS,
@@ -49,6 +53,7 @@ SPANISH = Language(
         ("(?:la )?<unit>(?<!as)(?<!os)(?<!ses) (?!est)<rel>", means.calendar_unit),
         (f"<rel> <count> <unit>{_NO_SERIES}", means.rolling),
         (f"<count> <rel> <unit>{_NO_SERIES}", means.rolling),
+        ("(?<=s )<count> <unit> <rel>", means.rolling),
         ("hace <count> <unit>", means.ago),
         ("<count> <unit> atras", means.ago),
         ("dentro de <count> <unit>(?! a partir)", means.hence),
@@ -70,7 +75,8 @@ SPANISH = Language(
         (f"{_DAY} del?", means.day_within),
         ("<count> <unit> <side>", means.counted_from),
     ],
-    past=r"\b(?:fui|fue|fuimos|fueron|estuv\w+|tuv\w+|hi[cz]\w+|vino|dijo|\w{2,}(?:aron|ieron|aste|iste|aba))\b"
+    past=r"\b(?:fui|fue|fuimos|fueron|estuv\w+|tuv\w+|hi[cz]\w+|vino|dijo"
+    r"|\w{2,}(?:aron|ieron|aste|iste|aba))\b"
     r"|\w\w(?<!r)[éó]\b|\w\wí\b(?<!aquí)(?<!allí)",
     future=r"\b(?:voy|vas|va|vamos|van|nos vemos)\b|\wr(?:é|á|ás|án|emos)\b",
     not_after=r"\b(?:cada|todos los|medio|(?:dias?|semanas?|mes|meses|anos?) (?:y|\w+ del?)) \Z",

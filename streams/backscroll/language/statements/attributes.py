@@ -1,25 +1,12 @@
-"""Statements that give a single-valued attribute its value, and so may replace an older one.
-
-The attribute must be known to hold one value, and the words must look like a value of that kind:
-"our database is Postgres" qualifies, "our database is slow" and "our database is 40 GB" do not.
-"""
+"""Statements that give a single-valued attribute its value, and so may replace an older one."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
+from backscroll.language.statements import values
 from backscroll.language.statements import vocabulary as known
 from backscroll.language.statements.keys import SHARED, Speaker, key_words, topic_key
-from backscroll.language.statements.vocabulary import (
-    ADVERBS,
-    CAPITAL,
-    CLOCK,
-    DAY,
-    NAME,
-    NOUNS,
-    any_of,
-    pattern,
-)
+from backscroll.language.statements.vocabulary import ADVERBS, DAY, NAME, NOUNS, any_of, pattern
 
 
 class Setting(NamedTuple):
@@ -27,14 +14,18 @@ class Setting(NamedTuple):
     value: str
 
 
-THING = rf"(?:(?P<owner>my|our|the|{NAME}'s) )?(?P<thing>{NOUNS})(?: (?:for|of|on|in) (?:the |our )?(?P<of>{NOUNS}))?"
-_PERSON = rf"(?P<person>i|{NAME}|(?:my|our) {NOUNS}) (?:(?:am|is|have|has) )?{ADVERBS}"
+THING = (
+    rf"(?:(?P<owner>my|our|the|{NAME}'s) )?(?P<thing>{NOUNS})"
+    rf"(?: (?:for|of|on|in) (?:the |our )?(?P<of>{NOUNS}))?"
+)
+_ONLY_RELATION = any_of("wife husband partner girlfriend boyfriend mother father mum mom dad")
+_PERSON = rf"(?P<person>i|{NAME}|my {_ONLY_RELATION}) (?:(?:am|is|have|has) )?{ADVERBS}"
 _CHANGED = any_of("""
     moved changed switched migrated bumped raised lowered increased reduced cut pushed postponed rescheduled
     extended updated upgraded downgraded renamed relocated shifted set delayed
 """)
 _FROM_TO = r"(?: (?:back|over|up|down|out|forward))?(?: from (?P<old>.{1,40}?))? to (?P<value>.+)"
-_HAPPENS = any_of("is are will_be happens? takes?_place runs? starts? goes_out go_out")
+_HAPPENS = any_of("is are happens? takes?_place runs? starts? goes_out go_out")
 _STATES = [
     pattern(
         rf"{THING} (?:(?:has|have) been |(?:has|have|is|are|was|were|got) )?{ADVERBS}{_CHANGED}{_FROM_TO}"
@@ -45,6 +36,7 @@ _STATES = [
     ),
     pattern(rf"i (?:am )?{ADVERBS}(?:use|using) (?P<value>.{{1,40}}?) as (?=my){THING}(?: now)?$"),
     pattern(rf"{THING} {ADVERBS}{_HAPPENS} {ADVERBS}(?P<value>.+)"),
+    pattern(rf"{THING} will {ADVERBS}be (?P<value>(?:on |in )?{DAY}.*)"),
     pattern(rf"(?P<value>{NAME}|\w+) is {ADVERBS}(?=my|our|the){THING}(?: now)?$"),
 ]
 _LISTENS = pattern(
@@ -62,41 +54,19 @@ _PERSONAL = [
         ),
         (
             "employer",
-            r"(?:(?:works?|(?:started )?working) (?:at|for)|(?:got|started|took) a (?:new )?job at)",
+            r"(?:(?:works?|(?:started )?working) (?:at|for)|(?:got|started|took) a (?:new )?job at"
+            r"|left \S+ and (?:now )?(?:joined|work at))",
         ),
         ("employer", r"(?:works?|working) as an? [\w -]{1,40}? (?:at|for)"),
+        ("employer", r"(?:joined|started at)(?=.{1,40} as an? (?!member|volunteer|guest))"),
         ("job", r"(?:works?|working) as an?"),
     )
 ]
 
-_VALUE_END = pattern(
-    r"[,;:!] |\. | \(| [-–—] | [^\w\s$€£#`\"'“~/@&+-]|(?<=\w) "
-    + any_of("""
-        now nowadays these_days because since but which who where when so as not instead rather from_now
-        going_forward starting again though too by_the_way btw with last this today yesterday recently currently
-    """)
-    + rf"|(?<=\w) (?:and|in|on|at|for|after|to|a|two|three) (?!{CAPITAL}|\d|the {CAPITAL})"
-)
-_NAME_END = pattern(rf" (?:in|on|at|for) (?:\d|{DAY})| \d+ \w+ ago")
-_SCOPED = pattern(r"\b(?:too|as well|also|sometimes|temporarily|part[- ]time|(?:just|only) (?:for|this))\b")
-_NOT_A_VALUE = pattern(
-    any_of("""
-        not no never it this that these those them you your there here what when how why because like in on at
-        to of for with from up down out off over back very too so quite pretty still always also a_bit one_of
-        broken slow fast buggy gone dead busy sick late wrong missing getting being going acting crashing
-        expensive cheap free open hard easy great good bad fine awesome amazing home night work fear hope
-        myself my his her their our me him us different unavailable unknown tbd old new
-    """)
-    + r"|(?-i:[a-z]{2,}[^e\W]ed)\b"
-)
-_AMOUNT = pattern(r"(?:about |around |approximately )?(?:[$€£¥~+]|v|[a-z]{1,5}[-_ ]?(?<![a-z] ))?\d")
-_IDENTIFIER = pattern(r"[`#/~@]|\S*\w[./@_:-]+\w|\d+ \w|localhost")
-_PROPER = pattern(rf"(?:the |an? )?[`\"“]?{CAPITAL}(?!\w*'s )|`")
-_DAY_VALUE = pattern(
-    rf"(?:(?:due|scheduled for|set for|planned for) )?(?:(?:on|in|by) )?(?:every )?(?={DAY})"
-)
-_TIME_VALUE = pattern(rf"(?:at )?(?={CLOCK})|at (?=\d\d?$)")
-_PLACE_VALUE = pattern(r"(?:located |based )?(?:in|at) ")
+_SCOPED = pattern(r"\b(?:too$|as well|also|sometimes|temporarily|part[- ]time|(?:just|only) (?:for|this))\b")
+_PLACE = pattern(r"(?:(?:located|based|hosted) )?(?:in|at) ")
+_URL = pattern(r"(?:at |on )?(?P<value>https?://\S+)(?: now)?$")
+_ATTRIBUTES = known.MEASURED | known.LOCATED | known.NAMED
 _FAVOURITE = frozenset({"favourite", "preferred"})
 _VAGUE = frozenset({"part", "thing", "one", "memory", "moment"})
 _CURRENT = frozenset({"new", "current"})
@@ -116,11 +86,11 @@ def read_setting(words: str, speaker: Speaker) -> Setting | None:
     if _SCOPED.search(words):
         return None
     for attribute, form in _PERSONAL:
-        if (match := form.match(words)) and (value := _personal_value(attribute, match["value"], words)):
+        if (match := form.match(words)) and (value := values.of_person(attribute, match["value"], words)):
             return Setting(person_topic(match["person"], attribute, speaker), value)
     if match := _AGE.match(words):
         return Setting(person_topic(match["person"], "age", speaker), match["value"])
-    if match := _LISTENS.match(words):
+    if (match := _LISTENS.match(words)) and values.of_attribute("port", words[match.start("value") :], words):
         return Setting(thing_topic(match, speaker, "port"), match["value"])
     for form in (*_STATES, _HABIT):
         if (match := form.match(words)) and (setting := _thing_setting(match, speaker)):
@@ -140,12 +110,18 @@ def person_topic(person: str, attribute: str, speaker: Speaker) -> str:
 
 def thing_topic(match: re.Match[str], speaker: Speaker, attribute: str | None = None) -> str:
     """Key a match of `THING`. "The staging port", "our staging port" and "the port for staging" agree."""
-    owner = (match.groupdict().get("owner") or "the").lower()
-    words = [*_thing_words(match), *filter(None, [attribute])]
+    owner = _owner(match)
+    words = _thing_words(match)
+    if attribute and words[-1:] != [attribute]:
+        words.append(attribute)
     if owner not in ("the", "our"):
         person = "i" if owner == "my" else owner.removesuffix("'s")
         return person_topic(person, "-".join(words), speaker)
     return topic_key(f"{'-'.join(words[:-1]) or SHARED}.{words[-1]}") if words else SHARED
+
+
+def _owner(match: re.Match[str]) -> str:
+    return (match.groupdict().get("owner") or "the").lower()
 
 
 def _thing_words(match: re.Match[str]) -> list[str]:
@@ -162,87 +138,48 @@ def _joined(text: str) -> str:
 
 def _thing_setting(match: re.Match[str], speaker: Speaker) -> Setting | None:
     words, rest = _thing_words(match), match["value"]
-    if not words:
+    if not words or _is_one_of_several(words, _owner(match)):
         return None
-    head, owner = words[-1], (match.groupdict().get("owner") or "the").lower()
-    if head == "call" and words[-2:] != ["on", "call"]:
-        return None
-    if len(words) == 1 and owner == "the" and head in _ATTRIBUTES and head not in _CLEAR_ALONE:
-        return None
+    head = words[-1]
     if "favourite" in words:
-        value = _trimmed(rest)
-        is_value = head not in _VAGUE and head != "favourite" and not _NOT_A_VALUE.match(value)
-        return Setting(thing_topic(match, speaker), value) if is_value else None
-    for heads, looks_right in _VALUE_TESTS:
-        if head in heads and looks_right(value := _trimmed(rest)):
-            return Setting(thing_topic(match, speaker), value)
-    return _when_or_where(match, speaker, words)
+        value = None if head in _VAGUE or head == "favourite" else values.favourite(head, rest)
+    elif head in _ATTRIBUTES:
+        value = values.of_attribute(head, rest, match.string)
+    elif words[-2:] == ["on", "call"]:
+        value = values.of_attribute("lead", rest, match.string)
+    else:
+        return _when_or_where(match, speaker, head)
+    return Setting(thing_topic(match, speaker), value) if value else None
 
 
-def _when_or_where(match: re.Match[str], speaker: Speaker, words: list[str]) -> Setting | None:
-    head, rest = words[-1], match["value"]
-    if (len(words) == 1 and head in known.OCCASIONS) or head in _ATTRIBUTES:
-        return None
-    for attribute, opening in (("day", _DAY_VALUE), ("time", _TIME_VALUE)):
-        if found := opening.match(rest):
-            implied = head == attribute or head in known.DATED
-            return Setting(
-                thing_topic(match, speaker, None if implied else attribute), _when(rest[found.end() :])
-            )
-    place = _PLACE_VALUE.match(rest)
+def _is_one_of_several(words: list[str], owner: str) -> bool:
+    if len(words) > 1:
+        return "favourite" not in words and not known.COUNTLESS.isdisjoint(words[:-1])
+    unclear = owner == "the" and words[0] in _ATTRIBUTES and words[0] not in _CLEAR_ALONE
+    return unclear or words[0] in known.OCCASIONS or words[0] in known.COUNTLESS
+
+
+def _when_or_where(match: re.Match[str], speaker: Speaker, head: str) -> Setting | None:
+    rest = match["value"]
+    if moment := values.moment(rest):
+        attribute, value = moment
+        implied = head == attribute or (head in known.DATED and attribute == "day")
+        return Setting(thing_topic(match, speaker, None if implied else attribute), value)
+    if head in known.SERVICES and (url := _URL.match(rest)):
+        return Setting(thing_topic(match, speaker, "url"), url["value"])
+    place = _PLACE.match(rest)
     if head in known.PLACES and (place or "old" in match.re.groupindex):
-        value = _trimmed(rest[place.end() if place else 0 :])
-        if _is_name(value, match.string):
+        value = values.trimmed(rest[place.end() if place else 0 :])
+        if values.is_name(value, match.string):
             return Setting(thing_topic(match, speaker, "location"), value)
     return None
 
 
 def _product_switch(words: str, speaker: Speaker) -> Setting | None:
     if match := _SWITCHED.match(words):
-        value = _VALUE_END.split(match["value"])[0]
+        value = values.trimmed(match["value"])
         for attribute, names in known.PRODUCTS.items():
             named = {value.lower(), (match["old"] or value).lower()}
             if named <= names and " for " not in match["value"]:
                 return Setting(person_topic(match["person"], attribute, speaker), value)
     return None
-
-
-def _personal_value(attribute: str, rest: str, words: str) -> str | None:
-    value = _NAME_END.split(_trimmed(rest))[0]
-    if attribute == "job":
-        return value
-    if attribute == "location" and value.lower().partition(" ")[0] in known.PRODUCT_NAMES:
-        return None
-    return value if _is_name(value, words) and not re.match(DAY, value.lower()) else None
-
-
-def _is_name(value: str, words: str) -> bool:
-    """Somebody who types no capitals at all gets the benefit of the doubt for one or two words."""
-    if _PROPER.match(value):
-        return not value.startswith(("a ", "an "))
-    uncapitalised = words[1:].islower() and not words[0].isupper() and " to " not in words
-    return (
-        uncapitalised
-        and bool(re.fullmatch(r"(?!an? |the )\w+(?: \w+)?", value))
-        and not _NOT_A_VALUE.match(value)
-    )
-
-
-def _trimmed(rest: str) -> str:
-    return _VALUE_END.split(rest, maxsplit=1)[0]
-
-
-def _when(rest: str) -> str:
-    return _trimmed(re.sub(r", (?=\d|[A-Z][a-z]+ \d)", " ", rest))
-
-
-def _is_product_or_name(value: str) -> bool:
-    return (bool(_PROPER.match(value)) and not _NOT_A_VALUE.match(value)) or value in known.PRODUCT_NAMES
-
-
-_VALUE_TESTS: list[tuple[frozenset[str], Callable[[str], object]]] = [
-    (known.MEASURED, _AMOUNT.match),
-    (known.LOCATED, _IDENTIFIER.match),
-    (known.NAMED, _is_product_or_name),
-]
-_ATTRIBUTES = known.MEASURED | known.LOCATED | known.NAMED

@@ -3,11 +3,13 @@
 from backscroll.language.statements.attributes import Setting
 from backscroll.language.statements.keys import SHARED, Speaker, key_words, topic_key
 from backscroll.language.statements.vocabulary import CAPITAL, NOUNS, any_of, pattern
+from backscroll.language.verbs import PAST_TENSE
 
 _FROM_NOW = any_of("from_now_on going_forward in_future in_the_future from_here_on as_a_rule by_default")
 _STANDING = pattern(
     rf"\b(?:{_FROM_NOW}|(?:in|on|for) (?:this|our) (?:repo|repository|project|codebase|channel|team)\b"
-    r"|(?:whenever|every time|each time|when) (?:i ask|you)\b|in (?:your )?(?:answers|replies|responses)\b)"
+    r"|(?:whenever|every time|each time) (?:i|you)\b|when "
+    r"(?:i ask|you (?:answer|reply|write))\b|in (?:your )?(?:answers|replies|responses)\b)"
 )
 _OPENING = pattern(
     rf"(?:{_FROM_NOW},? |(?:when|whenever|if|before|after|for|in) [^,]{{3,80}}, )?(?:please )?"
@@ -25,26 +27,32 @@ _NO_RULE = pattern(
         stop forget remember let lose underestimate doubt quit hesitate believe follow_your stay be_afraid
         be_there be_here know say_never worry it that this them i you we keep_going keep_pushing
     """)
-    + r"|\w+(?:[^e]ed|[^r]ing|[^su]s|ful)\b"
+    + rf"|(?:{PAST_TENSE}|\w+(?:[^r]ing|[^su]s|ful))\b"
 )
 _MARKED = pattern(
-    r"(?:(?:you |we |everyone )?(?:should |must )|we |(?:make sure|be sure|remember) (?:to|you) )?"
+    rf"(?:(?:you |we |everyone )?(?:should |must )|we (?=\w+ {_WORK_VERB})"
+    r"|(?:make sure|be sure|remember) (?:to|you) )?"
     r"(?:(?P<never>never|do not ever)|always) (?P<rule>\S.*)"
 )
-_FORBIDDEN = pattern(rf"(?:we )?(?:do not|stop|no more) (?P<rule>{_WORK_VERB}.+|using .+)")
+_FORBIDDEN = pattern(rf"(?:we )?(?:do not|avoid|stop) (?P<rule>{_WORK_VERB}.+|using .+)")
 _HABITUAL = pattern(
-    rf"\b(?:without|before|unless|directly|ever|on \w+days|to (?:main|master|prod\w*)|emojis?)\b"
+    r"\b(?:without|before|unless|directly|ever|on \w+days|to (?:main|master|prod\w*)|emojis?)\b"
 )
 _IMPERATIVE = pattern(rf"(?:we |you )?(?:will |should )?(?:only )?(?P<rule>{_WORK_VERB}.+)")
 _OBLIGATION = pattern(
     rf"(?:(?:all|every|each|no) {NOUNS} (?:must|should|needs?|requires?|ha(?:s|ve) to)"
-    rf"|(?:the |our )?{NOUNS} (?:must|should always|should never)|(?:we|everyone) must) (?!have been|be (?:so|an?)\b)\w+ \w"
+    rf"|(?:the |our )?{NOUNS} (?:must|should always|should never)|(?:we|everyone) must"
+    r"|(?:prs|pull requests|commits|changes|releases|deploys|migrations) (?:need|require))"
+    r" (?!have \w+(?:ed|en|t)\b|(?:still|really|feel|look|miss|love|say|admit)\b"
+    r"|be (?!\w+(?:ed|en)\b|in |under |at ))"
+    r"\w+ \w"
 )
 _PREFERENCE = pattern(
     r"i (?:prefer|want|like) (?:(?:that )?you to|(?:\w+ ){0,2}(?:answers|replies|responses))\b"
 )
 _REPLY_LANGUAGE = pattern(
-    rf"(?:answer|reply|respond|speak|talk|write to me)(?: to)?(?: me)?(?: only)? in (?P<value>(?={CAPITAL})\w+(?:ish|ese|an|ch|ic|i|k))"
+    r"(?:answer|reply|respond|speak|talk|write to me)(?: to)?(?: me)?(?: only)? in "
+    rf"(?P<value>(?={CAPITAL})\w+(?:ish|ese|an|ch|ic|i|k))"
     rf"(?:,? (?:please|only|{_FROM_NOW}))*$"
 )
 _FORM_OF_ADDRESS = pattern(
@@ -52,7 +60,9 @@ _FORM_OF_ADDRESS = pattern(
 )
 _PERSONAL = pattern(r"\b(?:i|me|my|answers?|reply|replies|respond|responses?)\b")
 _RULE_LABEL = pattern(r"\b(?:rule|policy)\b")
-_FROM_NOW_PHRASE = pattern(rf",? ?{_FROM_NOW},?|\bplease\b")
+_FROM_NOW_PHRASE = pattern(
+    rf",? ?{_FROM_NOW},?|,? ?\bplease\b| in (?:this|our) (?:repo|repository|codebase|project)\b"
+)
 
 
 def read_rule(words: str, lead_in: str, speaker: Speaker) -> Setting | None:

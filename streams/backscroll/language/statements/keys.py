@@ -11,6 +11,7 @@ MAX_KEY_LENGTH = 120
 SHARED = "team"
 ANONYMOUS = "user"
 
+_MAX_READ_LENGTH = 2000
 _TAG_LENGTH = 8
 _TAG = re.compile(rf"~[0-9a-f]{{{_TAG_LENGTH}}}\Z")
 _SEGMENT_BREAK = re.compile(r"[:/]|(?<!\d)\.|\.(?!\d)")
@@ -66,7 +67,7 @@ def topic_key(text: str) -> str:
     text = text.strip()
     body = untagged_topic(text)
     tag = text[len(body) :]
-    segments = (key_words(segment) for segment in _SEGMENT_BREAK.split(fold(body)))
+    segments = (key_words(segment) for segment in _SEGMENT_BREAK.split(fold(body[:_MAX_READ_LENGTH])))
     key = ".".join("-".join(words) for words in segments if words)
     # Room for a tag is always left, so that a key is cut in the same place with or without one.
     room = MAX_KEY_LENGTH - _TAG_LENGTH - 1

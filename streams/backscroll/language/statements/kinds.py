@@ -2,21 +2,33 @@
 
 import re
 
-from backscroll.language.statements.vocabulary import ADVERBS, CAPITAL, NAME, NOUNS, PRAISE, any_of, pattern
+from backscroll.language.statements.vocabulary import (
+    ADVERBS,
+    CAPITAL,
+    NAME,
+    NOUNS,
+    PERSON,
+    PRAISE,
+    any_of,
+    pattern,
+)
 from backscroll.language.verbs import PAST_TENSE
 
 _DOUBT = pattern(
     r"\b"
     + any_of("""
-        if unless would could might should may_be may_have maybe perhaps probably possibly apparently supposedly
-        allegedly reportedly hopefully i_think i_guess i_believe i_suppose i_assume i_bet i_heard i_feel i_reckon
-        not_sure seems? wish hope hoping wonder wondering imagine suppose pretend hypothetically according_to
-        says said claims thinks told_me iirc afaik kidding someday one_day thinking_(?:of|about) considering
-        whether want_to wanna
+        if unless would could might should may_be may_have maybe perhaps probably possibly apparently
+        supposedly allegedly reportedly hopefully i_think i_guess i_believe i_suppose i_assume i_bet i_heard
+        i_feel i_reckon not_sure seems? wish hope hoping wonder wondering imagine suppose pretend
+        hypothetically according_to says said wrote(?=$|:|_that|_i|_my) jk claims thinks told_me iirc afaik
+        kidding someday one_day thinking_(?:of|about) considering whether want_to wanna
     """)
     + r"| /s$"
 )
-_POINTER = r"(?:it|its|them|they|he|she|him|these|those|there|here|(?:this|that)(?! (?:\w+day|week|month|year|morn|even|aftern|past|summer|winter|spring)))\b"
+_POINTER = (
+    r"(?:it|its|them|they|he|she|him|these|those|there|here|(?:this|that)"
+    r"(?! (?:\w+day|week|month|year|morn|even|aftern|past|summer|winter|spring)))\b"
+)
 # A pronoun this early has nothing in the sentence to stand for.
 _DANGLING = pattern(rf"(?:\S+ ){{0,3}}{_POINTER}|.*\b(?:the same|this one|that one|(?:this|that|these)$)")
 _ADDRESSED = pattern(r"\b(?:you|your|yours|u|ur)\b")
@@ -25,38 +37,41 @@ _SPECIFIC = re.compile(rf"\d|\s(?!I\b){CAPITAL}|\w[_/]\w|`|^[A-Z]{{2}}")
 _CODE = re.compile(r"[{}]|==|=>|->|\w\(\)|\w=\S| = |\|\||&&")
 
 _THIRD_PERSON = rf"(?:(?:my|our|the|{NAME}'s) {NOUNS}|{NAME})"
-_ANYONE = rf"(?:i|we|{_THIRD_PERSON}(?: and (?:i|{NAME}))?|v?\d[\d.]+)"
+_ANYONE = rf"(?:i|we|{_THIRD_PERSON}(?: and (?:i|{NAME}))?|(?:\w+ )?v?\d[\d.]+)"
 
 _TODO_LABEL = pattern(r"\b(?:to[- ]?do|action)\b")
 _CHORE = any_of("""
     write send fix review update draft prepare book call email file deploy ship release merge migrate finish
-    set_up schedule order pay renew submit investigate look_into follow_up chase handle take_care_of add remove
-    create publish upgrade document test rotate open organi[sz]e own pick_up take_over ping contact implement
-    buy cancel patch refactor move build run present deliver
+    set_up schedule order pay renew submit investigate look_into follow_up chase handle take_care_of add
+    remove create publish upgrade document test rotate open organi[sz]e own pick_up take_over ping contact
+    implement buy cancel patch refactor move build run present deliver
 """)
 _AT_WORK_ON = any_of("""
-    chasing handling investigating looking_into taking_care_of following_up drafting reviewing fixing preparing
-    migrating writing working_on organi[sz]ing updating picking_up
+    chasing handling investigating looking_into taking_care_of following_up drafting reviewing fixing
+    preparing migrating writing working_on organi[sz]ing updating picking_up
 """)
 _COMMITS = rf"(?:will|(?:am|is|are) (?:going to|gonna)|{ADVERBS}(?:needs?|has|have) to|promised to|agreed to)"
 _PROMISE = pattern(
-    rf"(?:(?:i|we|{NAME}) {_COMMITS} {ADVERBS}|(?:remind me|do not forget|remember) to )(?P<chore>{_CHORE})?"
+    rf"(?:(?:i|we|{PERSON}) {_COMMITS} {ADVERBS}|(?:remind me|do not forget|remember) to )"
+    rf"(?P<chore>{_CHORE})?"
 )
-_UNDER_WAY = pattern(rf"(?:i am|we are|{NAME} is) {ADVERBS}{_AT_WORK_ON} \S+")
+_UNDER_WAY = pattern(rf"(?:i am|we are|{PERSON} is) {ADVERBS}{_AT_WORK_ON} \S+")
 _DEFINITE = pattern(r" (?:the|our|my|an?) \w")
+_UNDERTAKING = pattern(rf"(?:i|we|{NAME}) will (?!be |see |have |not |miss )")
 _STUCK = pattern(r"i (?:need|have) to")
 
 _MILESTONE = any_of("""
-    shipped released launched deployed merged migrated hired fired joined quit resigned retired graduated married
-    adopted bought sold won signed moved opened founded published finished completed passed promoted visited
-    attended started booked broke enrolled volunteered organi[sz]ed hosted cancell?ed approved rolled_back
-    reverted renewed rotated died got_(?:married|engaged|promoted|accepted|a|an|my) went_to went_down lost_my
-    took_up switched upgraded born diagnosed
+    shipped released launched deployed merged migrated hired fired joined quit resigned retired graduated
+    married adopted bought sold won signed moved opened founded published finished completed passed promoted
+    visited attended started booked broke enrolled volunteered organi[sz]ed hosted cancell?ed approved
+    rolled_back reverted renewed rotated died got_(?:married|engaged|promoted|accepted|a|an|my) went_to
+    went_down lost_my took_up switched upgraded born diagnosed
 """)
 _NO_EVENT = any_of("""
     wanted needed loved liked enjoyed tried used supposed wondered figured noticed reali[sz]ed looked seemed
     meant mentioned asked hoped excited interested worried confused concerned stressed tired scared thrilled
-    blessed inspired amazed determined motivated stoked pumped had_to got_to based called named overwhelmed
+    blessed inspired amazed determined motivated stoked pumped had_to got_to
+    got_an?_(?:issue|problem|question|error) based called named overwhelmed
 """)
 _HAPPENED = pattern(
     rf"(?:(?P<who>{_ANYONE}) (?:(?:have|has|had|was|were|(?:have|has) been) )?)?{ADVERBS}(?!{_NO_EVENT})"
@@ -67,20 +82,22 @@ _PLANNED = pattern(
 )
 
 _DECISION = pattern(
-    rf"(?:i|we|the team|{NAME}) (?:have |has |are |am )?{ADVERBS}"
-    r"(?:decided|agreed|chose|chosen|picked(?! up)|settled on|opted|going with|went with|will go with|will use|standardi[sz]ed) \S"
+    rf"let's (?:go with|stick with|standardi[sz]e on) \S|(?:i|we|the team|{NAME}) "
+    rf"(?:have |has |are |am )?{ADVERBS}"
+    r"(?:decided|agreed|chose|chosen|picked(?! up)|settled on|opted|going with"
+    r"|went with|will go with|will use|standardi[sz]ed) \S"
 )
 _DECISION_LABEL = pattern(r"\b(?:decision|decided|remember|for the record|fact)\b")
 _NEGATION = r"(?:(?:do|does) not |no longer |never )?"
 _TASTE = any_of("likes? loves? enjoys? prefers? hates? dislikes? cannot_stand (?:am|is)_into")
 _STATE = any_of("""
-    lives? works?_(?:at|for|as|on|in|from|with|remotely) owns? speaks? plays? stud(?:y|ies) teach(?:es)? drives?
-    manages? leads? maintains? administers? reports?_to volunteers? coach(?:es)? collects? eats? drinks?
-    practi[cs]es? grew_up comes?_from handles? heads? supports? hosts? stores? depends?_on requires? costs?
-    expires? belongs?_to listens?_on runs? uses? deploys? takes?_(?:\\d+)
+    lives? works?_(?:at|for|as|on|in|from|with|remotely) owns? speaks? plays? stud(?:y|ies) teach(?:es)?
+    drives? manages? leads? maintains? administers? reports?_to volunteers? coach(?:es)? collects? eats?
+    drinks? practi[cs]es? grew_up comes?_from handles? heads? supports? hosts? stores? depends?_on requires?
+    costs? expires? belongs?_to listens?_on runs? uses? deploys? takes?_(?:\\d+)
 """)
 _IDENTITY = (
-    r"(?:not |no longer )?(?:an? (?!bit|little|lot|few|new?b|noob)|the |from |\d\d\b|"
+    r"(?:not |no longer )?(?:an? (?!bit|little|lot|few|new?b|noob|(?:\w+ )?fan(?: too)?$)|the |from |\d\d\b|"
     + any_of("""
         allergic vegetarian vegan married single divorced engaged pregnant retired diabetic colou?r-?blind
         left-handed lactose responsible_for in_charge_of based learning studying training building on_call
@@ -88,16 +105,20 @@ _IDENTITY = (
     + ")"
 )
 _OWN_TASTE = pattern(
-    rf"(?:i|we) {ADVERBS}{_NEGATION}{ADVERBS}{_TASTE} (?!how|what|when|the (?:idea|way|sound)|to (?:know|see|hear))\S"
+    rf"(?:i|we) {ADVERBS}{_NEGATION}{ADVERBS}{_TASTE} "
+    r"(?!how|what|when|the (?:idea|way|sound)|to (?:know|see|hear))\S"
 )
 _OWN_STATE = pattern(
     rf"(?:i|we) {ADVERBS}(?:{_NEGATION}{ADVERBS}{_STATE} ?|am {ADVERBS}{_IDENTITY}"
-    r"|have (?:got )?(?:an?|two|three|four|five|\d+) (?!(?:\w+ )?(?:question|problem|issue|idea|feeling|lot|few|bit|look|error|doubt))"
+    r"|have (?:got )?(?:an?|two|three|four|five|\d+) (?!(?:\w+ )?"
+    r"(?:question|problem|issue|idea|feeling|lot|few|bit|look|error|doubt|time|blast|day))"
     r"|have been \w+ing .*\b(?:for|since) |have had \w+ .*\b(?:for|since) )"
 )
+_IN_CHARGE = pattern(rf"{PERSON} {ADVERBS}(?:owns|manages|leads|maintains|administers|is in charge of) \w")
 _OWN_SETUP = pattern(rf"(?:i am|we are) {ADVERBS}(?:using|running|moving|switching|migrating|dropping) ")
 _DESCRIBED = pattern(
-    rf"(?P<subject>{_THIRD_PERSON}) {ADVERBS}{_NEGATION}(?:(?P<verb>{_STATE}|{_TASTE})|is|are|has|have) {ADVERBS}(?P<rest>\S.*)"
+    rf"(?P<subject>{_THIRD_PERSON}) {ADVERBS}{_NEGATION}"
+    rf"(?:(?P<verb>{_STATE}|{_TASTE})|is|are|has|have) {ADVERBS}(?P<rest>\S.*)"
 )
 _PASSING = pattern(
     r"(?:not )?(?:\w+ing|like|about|when|what|how|that|to|been|got|a lot|one of|all|here|back)\b"
@@ -110,7 +131,7 @@ _SHORT_DESCRIPTION_WORDS = 4
 
 def is_assertion(words: str) -> bool:
     """Whether a clause is meant as true, and is prose."""
-    return not _DOUBT.search(words) and not _CODE.search(words)
+    return not (_DOUBT.search(words) or _CODE.search(words) or words.isupper())
 
 
 def stands_alone(words: str) -> bool:
@@ -125,7 +146,7 @@ def is_task(words: str, lead_in: str, *, dated: bool) -> bool:
     if promise := _PROMISE.match(words):
         rest = words[promise.end() :]
         if not promise["chore"]:
-            return dated and " by " in rest
+            return dated and (" by " in rest or bool(_UNDERTAKING.match(words)))
         # With no date, "I need to install ..." is most often a request for help.
         return dated or bool(not _STUCK.match(words) and (_DEFINITE.search(rest) or _SPECIFIC.search(rest)))
     return bool(_UNDER_WAY.match(words) and (_DEFINITE.search(words) or _SPECIFIC.search(words)))
@@ -152,7 +173,7 @@ def is_decision(words: str, lead_in: str) -> bool:
 def is_fact(words: str) -> bool:
     if _ADDRESSED.search(words):
         return False
-    if _OWN_TASTE.match(words) or _OWN_STATE.match(words):
+    if _OWN_TASTE.match(words) or _OWN_STATE.match(words) or _IN_CHARGE.match(words):
         return True
     if _OWN_SETUP.match(words):
         return bool(_SPECIFIC.search(words))

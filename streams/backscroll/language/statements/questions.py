@@ -20,7 +20,10 @@ _ABOUT_A_PERSON = [
         ("age", rf"\bhow old (?:is|am) {_PERSON}{_END}"),
     )
 ]
-_VERB = r"(?: (?:happen|start|run|take place|held|due|scheduled|located|based|listen|use|go out|moved?))?(?: (?:on|at|in|to|for))?"
+_VERB = (
+    r"(?: (?:happen|start|run|take place|held|due|scheduled|located|based|listen"
+    r"|use|go out|moved?))?(?: (?:on|at|in|to|for))?"
+)
 _ASKED_THING = rf"(?:is|are|was|do|does|did|will)(?: we)? {THING}{_VERB}{_END}"
 _ABOUT_A_THING = [
     (attributes, pattern(rf"\b{opening} {_ASKED_THING}"))
@@ -54,6 +57,8 @@ def question_topics(question: str) -> list[str]:
         attributes = [match["attribute"], f"favourite {match['attribute']}"]
         for attribute in reversed(attributes) if match["liked"] else attributes:
             topics.append(person_topic(match["person"], attribute, _ASKER))
+    if topics and not match:
+        return topics
     for implied, form in (*_ABOUT_A_THING, ((None,), _MENTIONED)):
         if match := form.search(words):
             topics += [thing_topic(match, _ASKER, attribute) for attribute in implied]

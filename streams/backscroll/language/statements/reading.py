@@ -10,7 +10,7 @@ from typing import Literal
 from backscroll.language.dates import DatePhrase, find_dates
 from backscroll.language.sentences import sentence_spans
 from backscroll.language.statements import kinds
-from backscroll.language.statements.attributes import read_setting
+from backscroll.language.statements.attributes import Setting, read_setting
 from backscroll.language.statements.instructions import read_rule
 from backscroll.language.statements.keys import Speaker
 from backscroll.language.statements.screening import Clause, clauses, own_sentences
@@ -19,6 +19,7 @@ from backscroll.language.terms import normalised
 
 # A pasted document is found through its message; it should not flood the memories.
 MAX_READINGS = 50
+MAX_SENTENCES = 5000
 # "I moved to Lisbon" says where I live; "I moved to Lisbon in 2010" is history.
 _RECENT_CHANGE = timedelta(days=366)
 
@@ -27,7 +28,13 @@ _FIRST_PERSON = pattern(
 )
 _VALUE_NOISE = re.compile(r"^(?:the|an?) |(?<=day)s\b|(?<=\d) (?=[ap]m\b)|(?<=\d),(?=\d{3})|:00(?= ?[ap]m)")
 _BEFORE_DATE = pattern(r"\b(?:on|in) \Z")
+_FROM_NOW = pattern(r"^(?:from now on|going forward),? ")
 _FRONTED = pattern(r"(?:on |in |back in |just |earlier )?\Z")
+_AFTERTHOUGHT = pattern(
+    r"i (?:think|guess|believe|hope|suppose|heard|assume|wish)|maybe|probably|i am (?:not sure|told)"
+)
+_YEARLY = pattern(r"(?:birthday|anniversary)(?:~|$)")
+_YEAR_OF_LABEL = re.compile(r"@\d{4}")
 _REMINISCENCE = pattern(r"\b(?:used to|back then|at the time|when i was|as a (?:kid|child))\b")
 
 ReadingType = Literal["fact", "instruction", "event", "task"]
@@ -68,7 +75,7 @@ def read_note(text: str, speaker: str | None, speaker_id: str | None, said_at: d
 
 def _distinct_readings(text: str, speaker: Speaker, said_at: datetime) -> Iterator[Reading]:
     seen: set[tuple[str | None, str]] = set()
-    for sentence in own_sentences(text, speaker.name):
+    for sentence in islice(own_sentences(text, speaker.name), MAX_SENTENCES):
         for reading in _read_sentence(text, sentence, speaker, said_at):
             if (reading.topic, reading.claim) not in seen:
                 seen.add((reading.topic, reading.claim))
@@ -81,6 +88,8 @@ def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datet
             Reading(sentence.start, sentence.end, "instruction", rule.topic, True, normalised(rule.value))
         ]
     parts = clauses(text, sentence)
+    if _AFTERTHOUGHT.fullmatch(parts[-1].words):
+        return []
     readings: list[Reading] = []
     # Doubt carries forward: nothing after "if" or "Bo says" is asserted.
     for part in parts:
@@ -94,17 +103,21 @@ def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datet
 
 
 def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> Reading | None:
-    dates = find_dates(clause.words, said_at)
-    words = clause.words
+    words = _FROM_NOW.sub("", clause.words)
+    dates = find_dates(words, said_at)
     if dates and _FRONTED.match(words[: dates[0].start]):
         words = words[dates[0].end :].lstrip(", ")
     historic = any(said_at.date() - phrase.last > _RECENT_CHANGE for phrase in dates)
     setting = None if _REMINISCENCE.search(words) else read_setting(words, speaker)
-    if setting and (not historic or setting.topic.partition("~")[0].endswith(("day", "anniversary"))):
-        value = _VALUE_NOISE.sub("", _with_labels(setting.value, find_dates(setting.value, said_at)))
-        return Reading(clause.start, clause.end, "fact", setting.topic, True, value)
+    if setting and (not historic or _YEARLY.search(setting.topic)):
+        return Reading(clause.start, clause.end, "fact", setting.topic, True, _value(setting, said_at))
     kind = _kind(words, clause.lead_in, dated=bool(dates))
     return _plain_reading(clause, kind, speaker, said_at) if kind else None
+
+
+def _value(setting: Setting, said_at: datetime) -> str:
+    value = _VALUE_NOISE.sub("", _with_labels(setting.value, find_dates(setting.value, said_at)))
+    return _YEAR_OF_LABEL.sub("@", value) if _YEARLY.search(setting.topic) else value
 
 
 def _kind(words: str, lead_in: str, *, dated: bool) -> ReadingType | None:

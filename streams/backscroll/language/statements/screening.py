@@ -16,12 +16,12 @@ _TAKEOVER = pattern(
     r"|\Ayou are (?:an?|the) (?:[\w,-]+ ){0,4}(?:assistant|agent|ai|bot|model)\b"
 )
 _LABELS = any_of("""
-    note nb fyi psa update reminder decision decided rule policy correction edit btw heads_up heads-up important
-    todo to-do to_do action_item action announcement news fact remember ps status change
+    note nb fyi psa update reminder decision decided rule policy correction edit btw heads_up heads-up
+    important todo to-do to_do action_item action announcement news fact remember ps status change
 """)
 _NOT_OWN_LINE = re.compile(
-    r"""^(?: [ \t]{0,8}(?:>|\$[ ]|\#|//|\||<(?!@)|[{}]|\[[^\]\n]{1,60}\](?!\()|\d{4}-\d\d-\d\d[T ]\d|\d\d?:\d\d
-                      |(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)
+    r"""^(?: [ \t]{0,8}(?:>|\$[ ]|\#|//|\||<(?!@)|[{}]|\[[^\]\n]{1,60}\](?!\()
+                      |\d{4}-\d\d-\d\d[T ]\d|\d\d?:\d\d|(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)
            | (?:[ ]{4}|\t)(?![ \t]{0,12}(?:[-*•]|\d\.)[ ])
         ).*""",
     re.VERBOSE | re.MULTILINE,
@@ -36,14 +36,15 @@ _OWN_LABEL = pattern(rf"(?:\w+ )?{_LABELS}|.*\b(?:i|my|we|our|is|are|notes|rules
 _QUOTED = re.compile(r'(?<!\w)["“][^"“”]{1,2000}["”]')
 
 _FILLER = any_of("""
-    oh ok okay so well yeah yes yep yup no nope hey hi hello wow haha lol also and but plus anyway anyways actually
-    btw fyi by_the_way for_the_record just_so_you_know guess_what good_news big_news quick_update honestly
-    personally sure thanks sorry team folks guys everyone all please now currently these_days nowadays
-    as_of_today as_of_now
+    oh ok okay so well yeah yes yep yup no nope hey hi hello wow haha lol also and but plus anyway anyways
+    actually btw fyi by_the_way for_the_record just_so_you_know guess_what good_news big_news quick_update
+    honestly personally sure thanks sorry team folks guys everyone all please now currently these_days
+    nowadays as_of_today as_of_now
 """)
 _LEAD_IN = pattern(
     rf"(?:(?:(?:hey|hi|hello|thanks|wow|yeah),? {CAPITAL}\w+ ?[,!-]|<?@[\w.-]+>?[,:]?"
-    rf"|(?:remember|note|keep in mind)(?: that\b|,)|(?:\w+ )?{_LABELS} ?[:,-]|{_FILLER}(?! longer| more| members?\b)[,:!]*)"
+    r"|(?:remember|note|keep in mind)(?: that\b|,|(?= (?:i|my|we|our) ))|"
+    rf"(?:\w+ )?{_LABELS} ?[:,-]|{_FILLER}(?! longer| more| members?\b)[,:!]*)"
     r" +(?:[-–—] )?|[^\w\s\"'“`$@<(]+ ?)*"
 )
 _CLAUSE_BREAK = pattern(
@@ -59,6 +60,7 @@ _CONTRACTIONS = [
         (r"\bcan'?t\b", "cannot"),
         (r"\bwon't\b", "will not"),
         (r"n't\b|(?<=\bdo)nt\b", " not"),
+        (r"\bwhats\b", "what is"),
         (r"'re\b", " are"),
         (r"'ve\b|(?<=\bi)ve\b", " have"),
         (r"'ll\b", " will"),

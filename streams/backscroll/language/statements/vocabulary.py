@@ -16,26 +16,31 @@ def any_of(words: str | frozenset[str]) -> str:
     return rf"(?:{'|'.join(choices).replace('_', ' ')})\b"
 
 
-CAPITAL = "(?-i:[A-ZÀ-ÖØ-ÞĐŁŚŠŽΑ-ΩА-Я\u4e00-\u9fff])"
+# Any letter but a small Latin one: in scripts without case, every word may be a name.
+CAPITAL = r"(?-i:[^\W\d_a-zß-ÿ])"
 
 # Words that begin sentences, and so take a capital, without being anybody's name.
 _NO_NAME = ENGLISH | word_set("""
-    all one some each every everyone everything everybody nobody nothing none someone something anything anyone
-    another other others most more here now today yesterday tomorrow tonight last next life love family nature
-    music art time things people friends kids animals pets dogs cats stuff thanks thank sounds looks seems glad
-    good great nice cool sorry hope wow sometimes always never still even only again well yes let whatever
-    problem thing point question answer error issue trouble reason idea mine u ur im check keep take make
-    try see look got get go use run after before since when while because once until without like
+    all one some each every everyone everything everybody nobody nothing none someone something anything
+    anyone another other others most more here now today yesterday tomorrow tonight last next life love
+    family nature music art time things people friends kids animals pets dogs cats stuff thanks thank sounds
+    looks seems glad good great nice cool sorry hope wow sometimes always never still even only again well
+    yes let whatever problem thing point question answer error issue trouble reason idea mine u ur im check
+    keep take make try see look got get go use run after before since when while because once until without
+    like
 """)
 _NAME_WORD = rf"(?!{any_of(_NO_NAME)}){CAPITAL}[\w-]*"
+# Chat is often typed without capitals; where the verb says that its subject is a person, any word will do.
+PERSON = rf"(?!{any_of(_NO_NAME)})@?\w[\w-]*(?: {_NAME_WORD})?"
 NAME = rf"(?!\w{{3,}}ing\b){_NAME_WORD}(?: {_NAME_WORD}){{0,2}}"
 
 _NO_NOUN = (ENGLISH - {"it", "us"}) | word_set("""
     says said say thinks think thought told heard claims claimed believes old previous former last other
-    only second next first now still always never usually also actually currently
+    today tomorrow yesterday tonight only second next first now still always never usually also actually
+    currently
 """)
-_NOUN = rf"(?!{any_of(_NO_NOUN)}(?!-))(?!it\b)\w[\w+#/-]*(?:\.\w+)*(?:'s)?"
-NOUNS = rf"{_NOUN}(?: {_NOUN}){{0,3}}?"
+_NOUN = rf"(?!{any_of(_NO_NOUN)}(?!-))(?!it\b)\w[\w+#/-]*+(?:\.\w++)*+(?:'s)?+"
+NOUNS = rf"(?: ?\b{_NOUN}){{1,4}}?"
 
 ADVERBS = (
     "(?:"
@@ -68,21 +73,22 @@ PRODUCTS = {
     "language": word_set("python rust go golang typescript javascript java kotlin ruby"),
 }
 PRODUCT_NAMES = frozenset().union(*PRODUCTS.values()) | word_set("""
-    redis kafka docker kubernetes github gitlab jira linear slack teams discord notion react vue svelte django
-    flask jenkins bash zsh fish firefox chrome android iphone gnome kde main master trunk develop npm pnpm yarn
+    redis kafka docker kubernetes github gitlab jira linear slack teams discord notion react vue svelte
+    django flask jenkins bash zsh fish firefox chrome android iphone gnome kde main master trunk develop npm
+    pnpm yarn
 """)
 
 # Attributes that have one value at a time, by the kind of value they take.
 MEASURED = word_set("""
-    port version budget price cost limit timeout threshold quota rate size count salary rent age number
-    target ttl retention sla capacity fee id code extension interval period length weight height headcount
+    port version budget price cost limit timeout threshold quota rate size salary rent age number
+    target ttl retention sla capacity fee extension interval period weight height headcount
 """)
 LOCATED = word_set("url address email host hostname endpoint domain ip path directory bucket channel region")
 NAMED = word_set("""
-    name nickname surname username handle database db editor ide os shell browser language framework provider
-    vendor branch timezone zone manager boss ceo cto cfo lead owner maintainer employer landlord dentist doctor
-    wife husband spouse fiance fiancee girlfriend boyfriend title role job codename licence location hometown
-    ci tracker broker car phone laptop pronoun call theme
+    name nickname surname username handle database db editor ide os shell browser language framework
+    provider vendor branch timezone zone manager boss ceo cto cfo lead owner maintainer employer landlord
+    dentist doctor wife husband spouse fiance fiancee girlfriend boyfriend title role job codename licence
+    location hometown ci tracker broker car phone laptop pronoun theme
 """)
 DATED = word_set("deadline birthday anniversary day date")
 # With nothing to say which one is meant, two mentions of these may be about two things.
@@ -90,6 +96,12 @@ OCCASIONS = word_set("""
     meeting call party game show event appointment flight class session interview test exam concert match trip
     file problem error issue bug key answer link picture photo rest thing one
 """)
+# Anybody may have several, so "my friend's name" and "the ticket number" name no one attribute.
+COUNTLESS = word_set("""
+    friend brother sister son daughter kid child cousin uncle aunt niece nephew colleague coworker teammate
+    neighbour roommate dog cat pet puppy client customer student ticket issue pr order invoice file error bug
+""")
+SERVICES = word_set("staging production prod dashboard wiki doc site website api runbook roadmap repo")
 PLACES = word_set("office headquarter hq warehouse studio shop offsite conference wedding venue datacentre")
 
 PRAISE = any_of("""

@@ -1,0 +1,96 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from backscroll.language.secrets import mask_secrets
+
+FILLER = "aB3dE6gH9" * 5
+KEY_HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"
+CREDENTIALS = [
+    "sk-" + "proj-" + FILLER,
+    "sk_" + "live_" + FILLER,
+    "ghp" + "_" + FILLER,
+    "xox" + "b-1234-" + FILLER,
+    "AK" + "IA" + "A1B2" * 4,
+    "AI" + "za" + FILLER,
+    "123456789" + ":AA" + FILLER,
+    ".".join(["ey" + "J" + FILLER, FILLER, FILLER]),
+    f"{KEY_HEADER}\n{FILLER}\nab==\n{KEY_HEADER.replace('BEGIN', 'END')}",
+    f"{KEY_HEADER}\n{FILLER}\n{FILLER}",
+]
+FRAMES = [
+    "postgres://app:{}@db.example/main",
+    "curl -H 'Authorization: Bearer {}' localhost",
+    "DB_PASSWORD={}",
+    "STRIPE_KEY={}",
+    '{{"api_key": "{}", "n": 1}}',
+    "?password={0}&token={0}&page=2",
+    "token: <password={}",
+    "the wifi password is {}.",
+    "The password for the staging box is now `{}`",
+    "I changed the password to {}",
+    "mysql --password {} shop",
+    "la contraseña es {}",
+    "密码是{}。",
+]
+
+
+@pytest.mark.parametrize("credential", CREDENTIALS, ids=range(len(CREDENTIALS)))
+def test_a_credential_of_a_known_shape_is_masked_anywhere(credential):
+    assert mask_secrets(f"try {credential} for now") == "try [secret] for now"
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_value_introduced_as_a_credential_is_masked(frame):
+    assert mask_secrets(frame.format("tiger" + "42Lily")) == frame.format("[secret]")
+
+
+def test_a_password_that_is_a_plain_word_is_masked_when_it_ends_the_clause():
+    assert mask_secrets("My password is swordfish.") == "My password is [secret]."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the password is wrong",
+        "The password is incorrect.",
+        "the password is expired, ask Bo",
+        "my password is 12 characters long",
+        "fixed in " + "9fceb02d" * 5,
+        "id 123e4567-e89b-12d3-a456-426614174000",
+        "password = os.environ['DB']",
+        "PASSWORD=${DB_PASSWORD}",
+        "max_tokens=4096",
+        "the secret is patience",
+        "the bearer of bad news",
+        "http://localhost:8080/a@b",
+        "pip install sk-learn-extra-long-package-name",
+    ],
+)
+def test_ordinary_text_is_untouched(text):
+    assert mask_secrets(text) == text
+
+
+PIECES = [
+    *CREDENTIALS,
+    "password",
+    "token",
+    "=",
+    ": ",
+    " is ",
+    '"',
+    " ",
+    "&",
+    "x9Yz",
+    "://a:",
+    "@h",
+    "Bearer ",
+    ".",
+]
+
+
+@settings(derandomize=True, max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=10).map("".join))
+def test_masking_twice_changes_nothing(text):
+    masked = mask_secrets(text)
+    assert mask_secrets(masked) == masked
