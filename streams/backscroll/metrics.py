@@ -12,12 +12,18 @@ STAGE_SECONDS = Histogram(
     registry=REGISTRY,
 )
 STAGE_ERRORS = Counter(
-    "backscroll_stage_errors", "Runs of a stage that failed and will be tried again.", ["stage"], registry=REGISTRY
+    "backscroll_stage_errors",
+    "Runs of a stage that failed and will be tried again.",
+    ["stage"],
+    registry=REGISTRY,
 )
 MESSAGES = Counter("backscroll_messages", "Messages taken in.", ["outcome"], registry=REGISTRY)
 MODEL_CALLS = Counter(
     "backscroll_model_calls", "Requests to the chat model.", ["stage", "outcome"], registry=REGISTRY
 )
 MODEL_TOKENS = Counter(
-    "backscroll_model_tokens", "Tokens, as the model's server counts them.", ["stage", "kind"], registry=REGISTRY
+    "backscroll_model_tokens",
+    "Tokens, as the model's server counts them.",
+    ["stage", "kind"],
+    registry=REGISTRY,
 )

@@ -1,0 +1,57 @@
+"""Clients for tests: the real engine in this process, on each of the two stores."""
+
+import pytest
+
+from backscroll import Client
+from backscroll.client.embedded import EmbeddedTransport
+from backscroll.settings import Settings
+from backscroll.store.opensearch import OpenSearchStore
+from backscroll.store.sqlite import SqliteStore
+
+
+class Backend:
+    """One empty store, which any number of clients can open."""
+
+    def __init__(self, name, **settings):
+        self.name = name
+        self._settings = settings
+
+    def settings(self, **overrides):
+        return Settings.load(**{**self._settings, **overrides})
+
+    def store(self, **overrides):
+        settings = self.settings(**overrides)
+        return SqliteStore(settings.home) if self.name == "sqlite" else OpenSearchStore(settings)
+
+    def transport(self, **overrides):
+        return EmbeddedTransport(self.settings(**overrides), self.store(**overrides))
+
+    def connect(self, namespace="default", **overrides):
+        """For `async with`. An override is a field of `Settings`, such as `llm_model`."""
+        return Client(self.transport(**overrides), namespace)
+
+
+@pytest.fixture
+def sqlite_backend(tmp_path):
+    return Backend("sqlite", home=tmp_path / "store")
+
+
+@pytest.fixture
+def opensearch_backend(opensearch_url, prefix):
+    return Backend("opensearch", opensearch_url=opensearch_url, prefix=prefix)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("opensearch", marks=pytest.mark.servers)])
+def backend(request):
+    return request.getfixturevalue(f"{request.param}_backend")
+
+
+@pytest.fixture
+async def memory(backend):
+    async with backend.connect() as client:
+        yield client
+
+
+@pytest.fixture
+def team(memory):
+    return memory.profile("team")

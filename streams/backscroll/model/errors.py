@@ -45,3 +45,14 @@ _BY_CODE = {kind.code: kind for kind in (InvalidInput, AlreadyExists, NotFound, 
 def error_from(code: str, message: str) -> BackscrollError:
     """The error that a reply's code and message stand for."""
     return _BY_CODE.get(code, BackscrollError)(message)
+
+
+def explain(error: Exception) -> str:
+    """A failure as it may be logged. Only our own errors are known to quote no message."""
+    if isinstance(error, BackscrollError):
+        return str(error)
+    place = error.__traceback__
+    while place and place.tb_next:
+        place = place.tb_next
+    where = f" in {place.tb_frame.f_code.co_qualname}, line {place.tb_lineno}" if place else ""
+    return f"{type(error).__name__}{where}"

@@ -1,0 +1,73 @@
+"""What every command shares: connecting, exit codes, and printing users' text as text."""
+
+import asyncio
+import re
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, TypeVar
+
+import orjson
+import typer
+
+import backscroll
+from backscroll.model.ids import ProfileRef
+from backscroll.model.wire import Wire
+
+T = TypeVar("T")
+
+FAILURE = 1
+
+ProfileArgument = Annotated[
+    str, typer.Argument(metavar="PROFILE", help="A profile: `team`, or `namespace/team`.", show_default=False)
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+# Terminal escapes, and the marks that reorder a line as it is shown.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """The text with nothing in it that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def say(text: str = "") -> None:
+    """A result, on stdout."""
+    print(plain(text))
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def emit(result: Wire, as_json: bool, text: str) -> None:
+    if as_json:
+        print(orjson.dumps(result.to_json()).decode())
+    else:
+        say(text)
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Turns our errors into one line and a failing exit status."""
+    try:
+        yield
+    except backscroll.BackscrollError as error:
+        warn(f"backscroll: {error}")
+        raise typer.Exit(FAILURE) from None
+
+
+def with_client(work: Callable[[backscroll.Client], Awaitable[T]], namespace: str = "default") -> T:
+    async def run() -> T:
+        async with backscroll.connect(namespace=namespace) as client:
+            return await work(client)
+
+    with reported():
+        return asyncio.run(run())
+
+
+def with_profile(name: str, work: Callable[[backscroll.Profile], Awaitable[T]]) -> T:
+    with reported():
+        ref = ProfileRef.parse(name)
+    return with_client(lambda client: work(client.profile(ref.name)), ref.namespace)

@@ -1,0 +1,66 @@
+"""Cuts a stream of any length into requests that fit in one record."""
+
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.limits import BATCH_MESSAGES, PAYLOAD_BYTES
+from backscroll.model.message import Message, session_from_opening
+
+T = TypeVar("T")
+
+Stream = Iterable[T] | AsyncIterable[T]
+MessageLike = Message | Mapping[str, Any]
+
+
+async def each(items: Stream[T]) -> AsyncIterator[T]:
+    if isinstance(items, AsyncIterable):
+        async for item in items:
+            yield item
+    else:
+        for item in items:
+            yield item
+
+
+async def batched(
+    items: AsyncIterable[T], size_of: Callable[[T], int], room: int = PAYLOAD_BYTES
+) -> AsyncIterator[list[T]]:
+    batch: list[T] = []
+    used = 0
+    async for item in items:
+        size = size_of(item) + 1
+        if batch and (len(batch) == BATCH_MESSAGES or used + size > room):
+            yield batch
+            batch, used = [], 0
+        batch.append(item)
+        used += size
+    if batch:
+        yield batch
+
+
+def encoded_size(message: Message) -> int:
+    return len(message.model_dump_json(exclude_defaults=True).encode())
+
+
+async def validated(messages: Stream[MessageLike]) -> AsyncIterator[Message]:
+    if isinstance(messages, str | bytes | Mapping | Message) or not isinstance(
+        messages, Iterable | AsyncIterable
+    ):
+        raise InvalidInput('"messages" must be a list, or another iterable, of messages')
+    index = 0
+    async for item in each(messages):
+        try:
+            yield (
+                item
+                if isinstance(item, Message)
+                else Message.parse(dict(item) if isinstance(item, Mapping) else item)
+            )
+        except InvalidInput as error:
+            raise InvalidInput(f"messages[{index}]: {error}") from None
+        index += 1
+
+
+def derived_session(batch: list[Message]) -> str | None:
+    """The session of the messages that name none, if there are any."""
+    unnamed = [message for message in batch if not message.session_id]
+    return session_from_opening(unnamed) if unnamed else None

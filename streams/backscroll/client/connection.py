@@ -1,0 +1,83 @@
+"""Connecting, and the operations that are about a namespace."""
+
+from types import TracebackType
+from typing import Self
+
+from pydantic import SecretStr
+
+from backscroll.client.profile import Profile
+from backscroll.client.transport import Transport
+from backscroll.model import requests
+from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
+from backscroll.settings import Settings
+
+
+class Client:
+    """A connection to one namespace. Get one from `connect`, and use it in `async with`."""
+
+    def __init__(self, transport: Transport, namespace: str = DEFAULT_NAMESPACE) -> None:
+        self._transport = transport
+        self._namespace = ProfileRef.whole(namespace)
+        self._is_open = False
+
+    async def __aenter__(self) -> Self:
+        await self._transport.open()
+        self._is_open = True
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._is_open = False
+        await self._transport.close()
+
+    def profile(self, name: str) -> Profile:
+        """The profile of that name. It exists from its first write."""
+        return Profile(self._opened, ProfileRef(self._namespace.namespace, name))
+
+    async def list_profiles(self) -> list[str]:
+        """The names of the namespace's profiles, sorted."""
+        names: list[str] = []
+        cursor = None
+        while True:
+            page = await self._opened().call(self._namespace, requests.ListProfiles(cursor=cursor))
+            names += page.profiles
+            if not (cursor := page.cursor):
+                return sorted(names)
+
+    async def delete_profile(self, name: str) -> None:
+        """Erases everything that the profile has accepted until now."""
+        await self._opened().call(ProfileRef(self._namespace.namespace, name), requests.DeleteProfile())
+
+    def _opened(self) -> Transport:
+        if not self._is_open:
+            raise InvalidInput(
+                "the client is not open; use it inside `async with backscroll.connect() as memory:`"
+            )
+        return self._transport
+
+
+def connect(
+    url: str | None = None, namespace: str = DEFAULT_NAMESPACE, *, token: str | None = None
+) -> Client:
+    """A client of `kafka://host:port` or `http(s)://host:port`; with no URL, of `BACKSCROLL_URL`, else embedded."""
+    return Client(transport_for(Settings.load(url=url, token=SecretStr(token) if token else None)), namespace)
+
+
+def transport_for(settings: Settings) -> Transport:
+    # Each transport is imported when it is wanted, since each brings libraries that the others do not need.
+    if not settings.url:
+        from backscroll.client.embedded import EmbeddedTransport
+
+        return EmbeddedTransport(settings)
+    match settings.url.partition("://")[0].lower():
+        case "kafka":
+            from backscroll.client.kafka import KafkaTransport
+
+            return KafkaTransport(settings)
+        case "http" | "https":
+            from backscroll.client.http import HttpTransport
+
+            return HttpTransport(settings)
+    raise InvalidInput("the URL (BACKSCROLL_URL) must start with kafka://, http:// or https://")

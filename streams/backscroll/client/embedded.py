@@ -1,0 +1,44 @@
+"""The engine in the caller's own process, on SQLite."""
+
+import asyncio
+import contextlib
+
+from backscroll.engine import Engine
+from backscroll.model.clock import stamp_now
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import R, Request
+from backscroll.settings import Settings
+from backscroll.store.interface import Store
+from backscroll.store.sqlite import SqliteStore
+
+
+class EmbeddedTransport:
+    """Background work runs while it is open. What is left at close resumes when the profile is next used."""
+
+    _engine: Engine
+    _working: asyncio.Task[None]
+
+    def __init__(self, settings: Settings, store: Store | None = None) -> None:
+        self._settings = settings
+        self._store = store or SqliteStore(settings.home)
+        self._used: set[ProfileRef] = set()
+
+    async def open(self) -> None:
+        self._engine = await Engine.open(self._settings, self._store)
+        self._working = asyncio.create_task(self._engine.work.run())
+
+    async def close(self) -> None:
+        self._working.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await self._working
+        await self._engine.close()
+
+    async def call(self, ref: ProfileRef, request: Request[R]) -> R:
+        if ref not in self._used:
+            self._used.add(ref)
+            self._engine.work.hurry(ref)
+        if not request.writes:
+            return await self._engine.read(ref, request)
+        (outcome,) = await self._engine.write(ref, [(request, stamp_now())])
+        result: R = await outcome.result()
+        return result

@@ -1,0 +1,240 @@
+"""One profile's operations."""
+
+import asyncio
+import builtins
+import time
+import uuid
+from collections.abc import AsyncIterator, Callable, Mapping
+from datetime import date, datetime
+from typing import Any, Literal
+
+import orjson
+
+from backscroll.client.batches import (
+    MessageLike,
+    Stream,
+    batched,
+    derived_session,
+    each,
+    encoded_size,
+    validated,
+)
+from backscroll.client.transport import Transport
+from backscroll.model import requests
+from backscroll.model.errors import InvalidInput, Unavailable
+from backscroll.model.ids import ProfileRef
+from backscroll.model.memory import Memory, MemoryStatus, MemoryType
+from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
+from backscroll.model.results import MemoryPage, RecallResult, Receipt, Status
+
+FIRST_POLL_SECONDS = 0.01
+LONGEST_POLL_SECONDS = 1.0
+POLL_GROWTH = 1.3
+
+When = datetime | date | str | float | None
+
+
+class Profile:
+    """The memory of one person, team or agent. Get one from `Client.profile`."""
+
+    def __init__(self, transport: Callable[[], Transport], ref: ProfileRef) -> None:
+        self._transport = transport
+        self._ref = ref
+
+    @property
+    def name(self) -> str:
+        return self._ref.name
+
+    async def ingest(
+        self,
+        messages: Stream[MessageLike],
+        session_id: str | None = None,
+        wait: bool = True,
+        timeout: float = 300,
+        *,
+        backfill: bool = False,
+    ) -> Receipt:
+        """Stores messages, and with `wait` returns once they have been made into memories.
+
+        After `timeout` seconds it returns anyway, with `pending` above zero. With `backfill`, what was said
+        before its session or profile was deleted is left out.
+        """
+        total = Receipt()
+        async for batch in batched(validated(messages), encoded_size):
+            session_id = session_id or derived_session(batch)
+            receipt = await self._call(
+                requests.Ingest, messages=batch, session_id=session_id, backfill=backfill
+            )
+            total.session_id = total.session_id or receipt.session_id
+            total.accepted += receipt.accepted
+            total.duplicates += receipt.duplicates
+            total.skipped += receipt.skipped
+            total.pending += receipt.pending
+        total.session_id = total.session_id or session_id
+        if wait:
+            status = await self.flush(timeout=timeout)
+            total.pending, total.failed = status.pending, status.failed
+        return total
+
+    async def remember(
+        self, content: str, session_id: str | None = None, author: str | None = None, timestamp: When = None
+    ) -> Memory:
+        """Stores one memory in these words. It can replace, restate or bring back an earlier one."""
+        return await self._call(
+            requests.Remember,
+            content=content,
+            session_id=session_id,
+            author=author,
+            timestamp=timestamp,
+            request_id=uuid.uuid4().hex,
+        )
+
+    async def recall(
+        self,
+        query: str,
+        limit: int = 10,
+        answer: bool = True,
+        reference_date: When = None,
+        as_of: When = None,
+        thinking_level: ThinkingLevel = "low",
+        response_length: ResponseLength = "medium",
+    ) -> RecallResult:
+        """An answer, and the evidence for it. With no evidence the answer is empty."""
+        return await self._call(
+            requests.Recall,
+            query=query,
+            limit=limit,
+            answer=answer,
+            reference_date=reference_date,
+            as_of=as_of,
+            thinking_level=thinking_level,
+            response_length=response_length,
+        )
+
+    async def list(
+        self,
+        type: MemoryType | None = None,
+        session_id: str | None = None,
+        status: MemoryStatus | Literal["all"] | None = "current",
+        limit: int = 20,
+        cursor: str | None = None,
+    ) -> MemoryPage:
+        """A page of memories, newest first."""
+        return await self._call(
+            requests.List,
+            type=type,
+            session_id=session_id,
+            status=status or "all",
+            limit=limit,
+            cursor=cursor,
+        )
+
+    async def get(self, id: str) -> Memory:
+        return await self._call(requests.Get, id=id)
+
+    async def history(self, id: str) -> builtins.list[Memory]:
+        """Every version in the memory's chain, oldest first."""
+        page = await self._call(requests.History, id=id)
+        versions = page.memories
+        while page.cursor:
+            page = await self._call(requests.History, id=id, cursor=page.cursor)
+            versions += page.memories
+        return versions
+
+    async def forget(self, id: str) -> Memory:
+        """Takes a memory that is no longer true out of recall, and keeps it in history."""
+        return await self._call(requests.Forget, id=id)
+
+    async def delete(self, id: str) -> Memory:
+        """Erases a memory and its source messages."""
+        return await self._call(requests.Delete, id=id)
+
+    async def edit_message(
+        self,
+        session_id: str,
+        external_id: str,
+        content: str,
+        *,
+        edited_at: When = None,
+        wait: bool = True,
+        timeout: float = 10,
+    ) -> None:
+        """Replaces a message's text. Its old memories go at once; `wait` is for the new ones."""
+        await self._call(
+            requests.Edit,
+            session_id=session_id,
+            external_id=external_id,
+            content=content,
+            edited_at=edited_at,
+        )
+        if wait:
+            await self.flush(timeout=timeout)
+
+    async def delete_message(self, session_id: str, external_id: str) -> None:
+        """Erases a message, named by its external id or by ours, and what was derived from it."""
+        await self._call(requests.DeleteMessage, session_id=session_id, external_id=external_id)
+
+    async def delete_session(self, session_id: str) -> None:
+        await self._call(requests.DeleteSession, session_id=session_id)
+
+    async def summary(self, session_id: str | None = None, max_characters: int = 4000) -> str:
+        """The profile as Markdown for a system prompt."""
+        result = await self._call(requests.Summarize, session_id=session_id, max_characters=max_characters)
+        return result.summary
+
+    async def status(self) -> Status:
+        return await self._call(requests.GetStatus)
+
+    async def flush(self, wait: bool = True, timeout: float = 300) -> Status:
+        """Closes the open windows, and waits up to `timeout` seconds for what was written before to be done."""
+        until = (await self._call(requests.Flush)).until
+        deadline = time.monotonic() + (timeout if wait else 0)
+        pause = FIRST_POLL_SECONDS
+        while (status := await self._call(requests.GetStatus, until=until)).pending:
+            if status.blocked:
+                raise Unavailable(f"the messages are stored, but cannot be processed: {status.problem}")
+            if (left := deadline - time.monotonic()) <= 0:
+                break
+            await asyncio.sleep(min(pause, left))
+            pause = min(pause * POLL_GROWTH, LONGEST_POLL_SECONDS)
+        return status
+
+    async def retry(self) -> int:
+        """Queues the failed chunks again, and returns how many."""
+        return (await self._call(requests.Retry)).count
+
+    async def reextract(self) -> int:
+        """Queues for the model the messages that were ingested without one, and returns how many."""
+        return (await self._call(requests.Reextract)).count
+
+    async def consolidate(self) -> int:
+        """Merges memories that restate each other, and returns how many were merged away."""
+        return (await self._call(requests.Consolidate)).count
+
+    async def export(self) -> AsyncIterator[dict[str, Any]]:
+        """Everything in the profile, as JSON-ready records for `restore`."""
+        cursor = None
+        while True:
+            page = await self._call(requests.Export, cursor=cursor)
+            for record in page.records:
+                yield record
+            if not (cursor := page.cursor):
+                return
+
+    async def restore(
+        self, records: Stream[Mapping[str, Any]], wait: bool = True, timeout: float = 300
+    ) -> int:
+        """Stores an export's records, and returns how many changed anything."""
+        stream = (dict(record) async for record in each(records))
+        header = await anext(stream, None)
+        if header is None:
+            raise InvalidInput("the export is empty")
+        count = (await self._call(requests.Restore, records=[header])).count
+        async for batch in batched(stream, lambda record: len(orjson.dumps(record))):
+            count += (await self._call(requests.Restore, records=[header, *batch])).count
+        if wait:
+            await self.flush(timeout=timeout)
+        return count
+
+    async def _call(self, kind: type[Request[R]], /, **fields: object) -> R:
+        return await self._transport().call(self._ref, kind.parse(fields))

@@ -1,0 +1,113 @@
+"""The stages that run behind intake, each drawing its work from the store."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+
+from backscroll.engine.rota import Rota
+from backscroll.engine.services import Services
+from backscroll.ingest.chunks import extract_turn
+from backscroll.ingest.embed import embed_turn
+from backscroll.ingest.outbox import Outbox
+from backscroll.ingest.repair import mend_turn
+from backscroll.ingest.window import WindowPolicy, window_turn
+from backscroll.ingest.workspace import Stage, Workspace
+from backscroll.model.ids import ProfileRef
+from backscroll.model.memory import Memory
+from backscroll.store import tags
+from backscroll.store.collection import Collection
+from backscroll.store.records import ProfileRecord
+
+# With no model a short chunk costs nothing, so there is little reason to wait for more.
+IDLE_SECONDS_WITH_MODEL = 30
+IDLE_SECONDS_WITHOUT = 1
+# Lets a stream of messages share one look at the open windows.
+WINDOW_DELAY_SECONDS = 0.5
+
+WINDOW_WIDTH = 16
+EMBED_WIDTH = 4
+MEND_WIDTH = 4
+
+_DUE: dict[str, Stage] = {
+    tags.DUE_WINDOW: "window",
+    tags.DUE_EXTRACT: "extract",
+    tags.DUE_EMBED: "embed",
+    tags.DUE_MEND: "mend",
+}
+
+
+class Background:
+    def __init__(self, services: Services, outbox: Outbox | None) -> None:
+        self._services = services
+        self._outbox = outbox or _InProcess(self)
+        self.in_process = outbox is None
+        """True if nobody but this engine does the work."""
+
+        settings, modelled = services.settings, services.extractor.modelled
+        idle = settings.window_idle_seconds or (IDLE_SECONDS_WITH_MODEL if modelled else IDLE_SECONDS_WITHOUT)
+        policy = WindowPolicy(idle, settings.window_age_seconds, modelled)
+        self.window = Rota("window", lambda ref: window_turn(self.workspace(ref), policy), WINDOW_WIDTH)
+        self.extract = Rota("extract", self._extract_turn, settings.llm_concurrency)
+        self.embed = Rota("embed", self._embed_turn, EMBED_WIDTH)
+        self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
+        self._rotas: dict[Stage, Rota] = {
+            "window": self.window,
+            "extract": self.extract,
+            "embed": self.embed,
+            "mend": self.mend,
+        }
+
+    def workspace(self, ref: ProfileRef) -> Workspace:
+        def wake(stage: Stage) -> None:
+            self._rotas[stage].wake(ref, WINDOW_DELAY_SECONDS if stage == "window" else 0)
+
+        records = Collection(self._services.store.scope(ref.scope))
+        return Workspace(ref, records, self._services.catalog, self._outbox, wake)
+
+    async def run(self) -> None:
+        """Runs every stage until it is cancelled."""
+        async with asyncio.TaskGroup() as group:
+            for rota in self._rotas.values():
+                group.create_task(rota.run())
+
+    def hurry(self, ref: ProfileRef) -> None:
+        """Has every stage look at the profile now."""
+        for stage, rota in self._rotas.items():
+            # On Kafka only the profile's owner calls the model for it.
+            if stage != "extract" or self.in_process:
+                rota.hurry(ref)
+
+    async def resume(self, owns: Callable[[ProfileRef], bool]) -> None:
+        """Looks in the store for unfinished work."""
+        due = await self._services.store.tagged(list(_DUE))
+        for scope, entry in (await self._services.catalog.get(ProfileRecord, due)).items():
+            if owns(ref := ProfileRef(entry.namespace, entry.name)):
+                for tag, count in due[scope].items():
+                    if count:
+                        self._rotas[_DUE[tag]].wake(ref)
+
+    def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
+        for rota in self._rotas.values():
+            rota.drop(lost)
+
+    def error(self, ref: ProfileRef) -> Exception | None:
+        """Why a stage's last turn for the profile failed here."""
+        return next((rota.errors[ref] for rota in self._rotas.values() if ref in rota.errors), None)
+
+    async def _extract_turn(self, ref: ProfileRef) -> float | None:
+        return await extract_turn(self.workspace(ref), self._services.extractor)
+
+    async def _embed_turn(self, ref: ProfileRef) -> float | None:
+        return await embed_turn(self.workspace(ref), self._services.embedder)
+
+
+class _InProcess:
+    """The outbox of an engine with no broker."""
+
+    def __init__(self, work: Background) -> None:
+        self._work = work
+
+    async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
+        self._work.extract.wake(ref)
+
+    async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
+        """There is no change feed."""

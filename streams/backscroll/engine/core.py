@@ -1,0 +1,73 @@
+"""The engine that a worker and an embedded client both run."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, Self
+
+from backscroll import metrics
+from backscroll.engine import handlers
+from backscroll.engine.background import Background
+from backscroll.engine.dispatch import HANDLERS, Call, Outcome
+from backscroll.engine.services import Services
+from backscroll.ingest.outbox import Outbox
+from backscroll.model.clock import Stamp, stamp_now
+from backscroll.model.errors import InvalidInput, NotFound
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import Ingest, R, Request
+from backscroll.settings import Settings
+from backscroll.store.interface import Store
+
+
+class Engine:
+    def __init__(self, services: Services, outbox: Outbox | None) -> None:
+        self.services = services
+        self.work = Background(services, outbox)
+
+    @classmethod
+    async def open(cls, settings: Settings, store: Store, outbox: Outbox | None = None) -> Self:
+        """Opens the store. The caller runs the stages in `work`. With no outbox, there is no change feed."""
+        services = Services.of(settings, store)
+        try:
+            await store.open()
+            await services.embedder.check()
+        except BaseException:
+            await services.close()
+            raise
+        return cls(services, outbox)
+
+    async def warm(self) -> None:
+        await self.services.embedder.load()
+
+    async def close(self) -> None:
+        await self.services.close()
+
+    async def read(self, ref: ProfileRef, request: Request[R]) -> R:
+        with metrics.STAGE_SECONDS.labels(request.op).time():
+            result: R = await self._handle(ref, request, stamp_now())
+        return result
+
+    async def write(self, ref: ProfileRef, writes: Sequence[tuple[Request[Any], Stamp]]) -> list[Outcome]:
+        """Applies one profile's writes in order. If it raises, calling it again with the same ones is safe."""
+        outcomes = []
+        with metrics.STAGE_SECONDS.labels("intake").time():
+            for batched, run in itertools.groupby(writes, key=lambda write: _is_live_ingest(write[0])):
+                if batched:
+                    ingests: list[Any] = list(run)
+                    outcomes += map(Outcome, await handlers.ingest_all(self.work.workspace(ref), ingests))
+                else:
+                    outcomes += [await self._write_one(ref, request, stamp) for request, stamp in run]
+        return outcomes
+
+    async def _write_one(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Outcome:
+        try:
+            return Outcome(await self._handle(ref, request, stamp))
+        except (InvalidInput, NotFound) as error:
+            return Outcome(error=error)
+
+    async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
+        call = Call(self.work.workspace(ref), self.services, self.work, stamp)
+        return await HANDLERS[type(request)](call, request)
+
+
+def _is_live_ingest(request: Request[Any]) -> bool:
+    return type(request) is Ingest and not request.backfill

@@ -1,0 +1,56 @@
+"""The table from a request's class to its handler."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from backscroll.engine.background import Background
+from backscroll.engine.services import Services
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import Stamp
+from backscroll.model.errors import BackscrollError
+from backscroll.model.requests import R, Request
+
+Q = TypeVar("Q", bound=Request[Any])
+
+
+@dataclass(frozen=True)
+class Call:
+    profile: Workspace
+    services: Services
+    work: Background
+    stamp: Stamp
+    """When the request was accepted. A replay has the stamp of the original."""
+
+
+@dataclass(frozen=True)
+class Later(Generic[R]):
+    """Returned by a handler whose write is durable, but whose result has to be waited for."""
+
+    result: Callable[[], Awaitable[R]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a write that is durable, or was refused."""
+
+    _value: Any = None
+    error: BackscrollError | None = None
+
+    async def result(self) -> Any:
+        if self.error:
+            raise self.error
+        return await self._value.result() if isinstance(self._value, Later) else self._value
+
+
+Handler = Callable[[Call, Q], Awaitable[Any]]
+
+HANDLERS: dict[type[Request[Any]], Handler[Any]] = {}
+
+
+def handles(kind: type[Q]) -> Callable[[Handler[Q]], Handler[Q]]:
+    def register(handler: Handler[Q]) -> Handler[Q]:
+        HANDLERS[kind] = handler
+        return handler
+
+    return register

@@ -1,0 +1,98 @@
+"""Listing memories, and reading one with its history and its sources."""
+
+from backscroll.engine.dispatch import Call, handles
+from backscroll.engine.paging import fitting, from_cursor, to_cursor
+from backscroll.ingest.markers import live_messages
+from backscroll.ingest.versions import derive, present
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.errors import NotFound
+from backscroll.model.limits import EXCERPT_BYTES
+from backscroll.model.memory import Memory, StoredMessage
+from backscroll.model.requests import Context, Get, History, List
+from backscroll.model.results import MemoryPage, MessagePage
+from backscroll.model.wire import shown
+from backscroll.store import tags
+from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
+
+
+async def find_memory(profile: Workspace, id: str) -> MemoryRecord:
+    if memory := await profile.records.one(MemoryRecord, id):
+        return memory
+    raise NotFound(f"no memory has the id {shown(id)}")
+
+
+@handles(Get)
+async def get(call: Call, request: Get) -> Memory:
+    return present(await find_memory(call.profile, request.id))
+
+
+@handles(List)
+async def list_memories(call: Call, request: List) -> MemoryPage:
+    await call.profile.refresh()
+    found: list[tuple[str, Memory]] = []
+    pages = call.profile.records.pages(
+        MemoryRecord,
+        *_filters(request),
+        before=from_cursor(request.cursor),
+        descending=True,
+        size=request.limit + 1,
+    )
+    async for page in pages:
+        # Whether a task has expired is known only when it is read.
+        read = [(record.position, present(record)) for record in page]
+        found += [(position, memory) for position, memory in read if request.status in ("all", memory.status)]
+        if len(found) > request.limit:
+            break
+    return _page(found, request.limit)
+
+
+def _filters(request: List) -> list[str]:
+    filters = [tags.memory_type(request.type)] if request.type else []
+    if request.session_id:
+        filters.append(tags.session(request.session_id))
+    if request.status == "expired":
+        filters += [tags.status("current"), tags.memory_type("task")]
+    elif request.status != "all":
+        filters.append(tags.status(request.status))
+    return filters
+
+
+@handles(History)
+async def history(call: Call, request: History) -> MemoryPage:
+    memory = await find_memory(call.profile, request.id)
+    chain = await call.profile.records.one(ChainRecord, memory.chain)
+    after = from_cursor(request.cursor) or ""
+    versions = [(f"{index:08}", version) for index, version in enumerate(derive(chain) if chain else [])]
+    return _page([(place, present(version)) for place, version in versions if place > after], len(versions))
+
+
+def _page(found: list[tuple[str, Memory]], limit: int) -> MemoryPage:
+    memories = [memory for _, memory in found[:limit]]
+    count = fitting(memories)
+    cursor = to_cursor(found[count - 1][0]) if count < len(found) else None
+    return MemoryPage(memories=memories[:count], cursor=cursor)
+
+
+@handles(Context)
+async def context(call: Call, request: Context) -> MessagePage:
+    message = (await live_messages(call.profile, [request.id])).get(request.id)
+    if message is None:
+        raise NotFound(f"no message has the id {shown(request.id)}")
+    before: list[MessageRecord] = []
+    after: list[MessageRecord] = []
+    if request.around and not message.remembered:
+        scan, strand = call.profile.records.scan, tags.strand(message.session_id, message.thread_id)
+        before = await scan(
+            MessageRecord, strand, before=message.position, limit=request.around, descending=True
+        )
+        after = await scan(MessageRecord, strand, after=message.position, limit=request.around)
+    return MessagePage(
+        messages=[
+            StoredMessage(
+                **dict(m.source()),
+                role=m.role,
+                content=m.visible if m is message else m.visible[:EXCERPT_BYTES],
+            )
+            for m in [*reversed(before), message, *after]
+        ]
+    )

@@ -1,0 +1,36 @@
+"""Forgetting and deleting memories, sessions and profiles."""
+
+from backscroll.engine.dispatch import Call, handles
+from backscroll.engine.handlers.browsing import find_memory
+from backscroll.ingest import forgetting
+from backscroll.ingest.markers import mark_deleted
+from backscroll.ingest.repair import sweep
+from backscroll.ingest.versions import present
+from backscroll.model.memory import Memory
+from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
+from backscroll.model.results import Done
+
+
+@handles(Forget)
+async def forget(call: Call, request: Forget) -> Memory:
+    await forgetting.forget(call.profile, await find_memory(call.profile, request.id), call.stamp)
+    return present(await find_memory(call.profile, request.id))
+
+
+@handles(Delete)
+async def delete(call: Call, request: Delete) -> Memory:
+    memory = await find_memory(call.profile, request.id)
+    await forgetting.delete(call.profile, memory, call.stamp)
+    return present(memory)
+
+
+@handles(DeleteSession)
+async def delete_session(call: Call, request: DeleteSession) -> Done:
+    await sweep(call.profile, await mark_deleted(call.profile, request.session_id, call.stamp))
+    return Done()
+
+
+@handles(DeleteProfile)
+async def delete_profile(call: Call, _: DeleteProfile) -> Done:
+    await sweep(call.profile, await mark_deleted(call.profile, None, call.stamp))
+    return Done()

@@ -1,0 +1,82 @@
+"""Ingesting, editing and deleting messages."""
+
+from collections.abc import Sequence
+
+from backscroll import metrics
+from backscroll.engine.dispatch import Call, handles
+from backscroll.ingest.intake import take_in
+from backscroll.ingest.repair import repair
+from backscroll.ingest.revisions import arriving, deleting, editing
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import Stamp, item_stamp
+from backscroll.model.ids import is_digest, named_message_id
+from backscroll.model.message import session_from_opening
+from backscroll.model.requests import DeleteMessage, Edit, Ingest
+from backscroll.model.results import Done, Receipt
+from backscroll.store.records import MessageRecord
+
+
+@handles(Ingest)
+async def ingest(call: Call, request: Ingest) -> Receipt:
+    (receipt,) = await ingest_all(call.profile, [(request, call.stamp)], backfill=request.backfill)
+    return receipt
+
+
+async def ingest_all(
+    profile: Workspace, requests: Sequence[tuple[Ingest, Stamp]], *, backfill: bool = False
+) -> list[Receipt]:
+    """Stores the messages of several requests in one write."""
+    batches = [_arrivals(request, stamp) for request, stamp in requests]
+    changed = await _store(profile, [arrival for batch in batches for arrival in batch], backfill=backfill)
+    metrics.MESSAGES.labels("accepted").inc(sum(changed))
+    metrics.MESSAGES.labels("duplicate").inc(len(changed) - sum(changed))
+
+    receipts, start = [], 0
+    for (request, _), batch in zip(requests, batches, strict=True):
+        accepted = sum(changed[start : start + len(batch)])
+        start += len(batch)
+        receipts.append(
+            Receipt(
+                session_id=batch[0].session_id if batch else request.session_id,
+                accepted=accepted,
+                duplicates=len(batch) - accepted,
+                skipped=len(request.messages) - len(batch),
+                pending=accepted,
+            )
+        )
+    return receipts
+
+
+def _arrivals(request: Ingest, stamp: Stamp) -> list[MessageRecord]:
+    session_id = request.session_id or session_from_opening(m for m in request.messages if not m.session_id)
+    return [
+        arriving(message, message.session_id or session_id, item_stamp(stamp, index))
+        for index, message in enumerate(request.messages)
+        if not message.is_blank
+    ]
+
+
+@handles(Edit)
+async def edit(call: Call, request: Edit) -> Done:
+    arrival = editing(request.session_id, request.external_id, request.content, request.edited_at, call.stamp)
+    await _store(call.profile, [arrival])
+    return Done()
+
+
+@handles(DeleteMessage)
+async def delete_message(call: Call, request: DeleteMessage) -> Done:
+    given, session_id = request.external_id, request.session_id
+    ids = [named_message_id(session_id, given)]
+    if is_digest(given):
+        # It may be our own id, of a message that has or has not arrived. Another session's is not meant.
+        own = await call.profile.records.one(MessageRecord, given)
+        if own is None or own.session_id == session_id:
+            ids.append(given)
+    await _store(call.profile, [deleting(id, session_id, call.stamp) for id in ids])
+    return Done()
+
+
+async def _store(profile: Workspace, arrivals: list[MessageRecord], *, backfill: bool = False) -> list[bool]:
+    taken = await take_in(profile, arrivals, backfill=backfill)
+    await repair(profile, taken.stale)
+    return taken.changed

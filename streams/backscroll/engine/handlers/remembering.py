@@ -1,0 +1,65 @@
+"""`remember`: the text is stored as a source of its own, and classified like any chunk."""
+
+import asyncio
+
+from backscroll.engine.dispatch import Call, Later, handles
+from backscroll.ingest.embed import embed
+from backscroll.ingest.intake import take_in
+from backscroll.ingest.markers import live_messages
+from backscroll.ingest.revisions import arriving
+from backscroll.ingest.versions import present, runs
+from backscroll.ingest.window import close_windows
+from backscroll.model.errors import NotFound, Unavailable
+from backscroll.model.ids import DEFAULT_SESSION, digest
+from backscroll.model.memory import Memory
+from backscroll.model.message import Message
+from backscroll.model.requests import Remember
+from backscroll.store import tags
+from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord
+
+WAIT_SECONDS = 120
+FIRST_POLL_SECONDS = 0.005
+LONGEST_POLL_SECONDS = 0.25
+
+
+@handles(Remember)
+async def remember(call: Call, request: Remember) -> Later[Memory]:
+    message = Message(content=request.content, author=request.author, timestamp=request.timestamp)
+    source = arriving(message, request.session_id or DEFAULT_SESSION, call.stamp).but(
+        id=digest("remembered", request.request_id or call.stamp), remembered=True
+    )
+    await take_in(call.profile, [source])
+    unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
+    await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
+    return Later(lambda: _memory_from(call, source.id))
+
+
+async def _memory_from(call: Call, source_id: str) -> Memory:
+    pause = FIRST_POLL_SECONDS
+    try:
+        async with asyncio.timeout(WAIT_SECONDS):
+            while (memory := await _look(call, source_id)) is None:
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, LONGEST_POLL_SECONDS)
+    except TimeoutError:
+        raise Unavailable("the text is stored, but still waits to be classified") from None
+    await embed(call.profile, call.services.embedder, [memory])
+    await call.profile.refresh()
+    return present(memory)
+
+
+async def _look(call: Call, source_id: str) -> MemoryRecord | None:
+    records = call.profile.records
+    source = (await live_messages(call.profile, [source_id])).get(source_id)
+    if source is None:
+        raise NotFound("what was to be remembered has been deleted")
+    if chunk := await records.one(ChunkRecord, source.chunk):
+        if chunk.failed or chunk.blocked_since is not None:
+            raise Unavailable(f"the text is stored, but could not be classified: {chunk.problem}")
+        return None
+    await call.profile.refresh()
+    for chain in await records.scan(ChainRecord, tags.cites(source_id)):
+        for id, run in runs(chain).items():
+            if any(cited.id == source_id for statement in run for cited in statement.sources):
+                return await records.one(MemoryRecord, id)
+    return None

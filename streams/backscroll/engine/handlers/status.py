@@ -1,0 +1,86 @@
+"""The state of a profile's work: flushing it, counting it and retrying it."""
+
+import asyncio
+
+from backscroll.engine.dispatch import Call, handles
+from backscroll.inference.errors import ModelDown, ModelMisconfigured
+from backscroll.ingest.markers import mark_flushed
+from backscroll.ingest.repair import retry_chunks
+from backscroll.ingest.versions import TASK_LIFETIME_MS
+from backscroll.model.clock import now_ms, sortable
+from backscroll.model.errors import explain
+from backscroll.model.requests import Flush, GetStatus, Retry
+from backscroll.model.results import Changed, Flushed, Status
+from backscroll.store import tags
+from backscroll.store.interface import Kind, Where
+from backscroll.store.records import ChunkRecord, ProfileRecord
+
+_DUE = [tags.DUE_WINDOW, tags.DUE_EXTRACT, tags.DUE_EMBED, tags.DUE_MEND]
+_WORKED_ON: list[Kind] = ["message", "chunk", "chain", "memory", "marker"]
+
+
+@handles(Flush)
+async def flush(call: Call, _: Flush) -> Flushed:
+    if await call.profile.catalog.one(ProfileRecord, call.profile.ref.scope):
+        await mark_flushed(call.profile, call.stamp)
+        call.work.hurry(call.profile.ref)
+    return Flushed(until=call.stamp)
+
+
+@handles(Retry)
+async def retry(call: Call, _: Retry) -> Changed:
+    await call.profile.refresh()
+    count = 0
+    async for chunks in call.profile.records.pages(ChunkRecord, tags.FAILED):
+        await retry_chunks(call.profile, chunks)
+        count += len(chunks)
+    return Changed(count=count)
+
+
+@handles(GetStatus)
+async def status(call: Call, request: GetStatus) -> Status:
+    profile, services = call.profile, call.services
+    await profile.refresh()
+    current = tags.status("current")
+    # One snapshot: each step records the next one's work before it clears its own, so none is missed.
+    counting = profile.records.scope.count(
+        [
+            Where("message", [tags.SAID]),
+            Where("memory", [current]),
+            Where(
+                "memory", [current, tags.memory_type("task")], before=sortable(now_ms() - TASK_LIFETIME_MS)
+            ),
+            Where("chunk", [tags.FAILED]),
+            *(Where(kind, [_DUE], accepted_until=request.until) for kind in _WORKED_ON),
+        ]
+    )
+    (messages, memories, expired, failed, *pending), entry, (problem, blocked) = await asyncio.gather(
+        counting, profile.catalog.one(ProfileRecord, profile.ref.scope), _trouble(call, request)
+    )
+    return Status(
+        messages=messages,
+        memories=memories - expired,
+        pending=sum(pending),
+        failed=failed,
+        mode="model" if services.chat else "no-model",
+        model=services.chat.name if services.chat else None,
+        embedding_model=services.embedder.name,
+        exists=entry is not None,
+        problem=problem,
+        blocked=blocked,
+    )
+
+
+async def _trouble(call: Call, request: GetStatus) -> tuple[str | None, bool]:
+    """Why work waits or has failed, and whether waiting longer is of no use."""
+    error = call.work.error(call.profile.ref)
+    if error and call.work.in_process and not isinstance(error, ModelDown | ModelMisconfigured):
+        return explain(error), True
+    records = call.profile.records
+    for state in (tags.DUE_EXTRACT, tags.FAILED):
+        for chunk in await records.scan(ChunkRecord, tags.TROUBLED, state, limit=1):
+            # What went wrong before the caller's flush may have been put right since.
+            return chunk.problem, chunk.blocked_since is not None and chunk.blocked_since >= (
+                request.until or ""
+            )
+    return (explain(error), isinstance(error, ModelMisconfigured)) if error else (None, False)

@@ -1,0 +1,34 @@
+"""Cursors, and pages that fit in one reply."""
+
+import re
+from collections.abc import Sequence
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.limits import PAYLOAD_BYTES
+from backscroll.model.wire import Wire
+
+_CURSOR = re.compile(r"(?:[0-9a-f]{2})+")
+
+
+def to_cursor(position: str) -> str:
+    return position.encode().hex()
+
+
+def from_cursor(cursor: str | None) -> str | None:
+    """The position that a cursor holds. It means nothing outside the profile that it is used in."""
+    if not cursor:
+        return None
+    position = bytes.fromhex(cursor) if _CURSOR.fullmatch(cursor) else b"\xff"
+    if not position.isascii():
+        raise InvalidInput('"cursor" is not one that an earlier page gave')
+    return position.decode()
+
+
+def fitting(items: Sequence[Wire]) -> int:
+    """How many of the first items fit in a reply; at least one."""
+    size = 0
+    for index, item in enumerate(items):
+        size += len(item.model_dump_json().encode()) + 1
+        if index and size > PAYLOAD_BYTES:
+            return index
+    return len(items)

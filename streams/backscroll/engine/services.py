@@ -1,0 +1,43 @@
+"""The store and the models that an engine works with."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from backscroll.engine.vectors import StoreEmbedder
+from backscroll.inference.chat import ChatModel, make_chat_model
+from backscroll.inference.embedder import Embedder, make_embedder
+from backscroll.ingest.extractor import Extractor
+from backscroll.ingest.rules import RuleExtractor
+from backscroll.settings import Settings
+from backscroll.store.collection import Collection
+from backscroll.store.interface import CATALOG, Store
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    store: Store
+    catalog: Collection
+    embedder: StoreEmbedder
+    chat: ChatModel | None
+    extractor: Extractor[Any]
+
+    @classmethod
+    def of(cls, settings: Settings, store: Store) -> Self:
+        catalog = Collection(store.scope(CATALOG))
+        embedder, chat = StoreEmbedder(make_embedder(settings), catalog), make_chat_model(settings)
+        return cls(settings, store, catalog, embedder, chat, _extractor(chat, embedder))
+
+    async def close(self) -> None:
+        await self.embedder.close()
+        if self.chat:
+            await self.chat.close()
+        await self.store.close()
+
+
+def _extractor(chat: ChatModel | None, embedder: Embedder) -> Extractor[Any]:
+    if chat is None:
+        return RuleExtractor()
+    from backscroll.ingest.extraction import ModelExtractor
+
+    return ModelExtractor(chat, embedder)

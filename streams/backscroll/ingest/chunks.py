@@ -1,0 +1,94 @@
+"""Takes pending chunks through extraction. A result is stored once and only then applied."""
+
+import asyncio
+import logging
+from typing import Any
+
+from backscroll.inference.errors import ModelMisconfigured
+from backscroll.ingest.extractor import Extractor, Passage
+from backscroll.ingest.markers import live_messages, read_markers
+from backscroll.ingest.supersede import apply_chunk
+from backscroll.ingest.window import claim
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import Stamp
+from backscroll.model.errors import Unavailable, explain
+from backscroll.store import tags
+from backscroll.store.records import ChunkRecord
+
+ATTEMPTS = 3
+
+log = logging.getLogger(__name__)
+
+
+async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float | None:
+    """Works through a few chunks. Returns 0 if there may be more, else None."""
+    await profile.refresh()
+    chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, limit=extractor.chunks_at_once)
+    if not chunks:
+        return None
+    flushed = (await read_markers(profile)).flushed
+    drafts = [asyncio.create_task(_draft(profile, extractor, chunk)) for chunk in chunks]
+    again = len(chunks) == extractor.chunks_at_once
+    try:
+        for chunk, draft in zip(chunks, drafts, strict=True):
+            try:
+                await _finish(profile, extractor, chunk, await draft)
+            except Unavailable as error:
+                await _note_outage(profile, chunk, error, flushed)
+                raise
+            except Exception as error:
+                await _note_failure(profile, chunk, error)
+                again = True
+    finally:
+        for draft in drafts:
+            draft.cancel()
+        await asyncio.gather(*drafts, return_exceptions=True)
+    return 0 if again else None
+
+
+async def _draft(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:
+    """None if there is nothing left to extract."""
+    if chunk.result is not None:
+        return None
+    member_ids = [member.id for member in chunk.members]
+    live = await live_messages(profile, [*member_ids, *chunk.context])
+    # The writer that stored the chunk may have stopped before it claimed them all.
+    members = await claim(
+        profile, [chunk], [live[id] for id in member_ids if id in live], modelled=extractor.modelled
+    )
+    messages = [members[id] for id in member_ids if id in members and members[id].chunk == chunk.id]
+    if not messages:
+        return None
+    context = sorted((live[id] for id in chunk.context if id in live), key=lambda m: m.position)
+    return await extractor.draft(profile, Passage(messages, context))
+
+
+async def _finish(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord, draft: Any) -> None:
+    if draft is not None and (statements := tuple(await extractor.place(profile, draft))):
+        stored = await profile.records.amend(
+            [chunk], lambda c: c.but(result=statements, problem=None) if c.result is None else None
+        )
+        if chunk.id not in stored:
+            return
+        chunk = stored[chunk.id]
+    await apply_chunk(profile, chunk)
+
+
+async def _note_outage(profile: Workspace, chunk: ChunkRecord, error: Unavailable, flushed: Stamp) -> None:
+    """Leaves the reason where `status` finds it, whichever process serves that."""
+    note = {
+        "problem": str(error),
+        "blocked_since": flushed if isinstance(error, ModelMisconfigured) else None,
+    }
+    await profile.records.amend([chunk], lambda c: c.but(**note) if c.but(**note) != c else None)
+
+
+async def _note_failure(profile: Workspace, chunk: ChunkRecord, error: Exception) -> None:
+    problem = explain(error)
+    log.warning("chunk %s, attempt %d of %d: %s", chunk.id, chunk.attempts + 1, ATTEMPTS, problem)
+    await profile.records.amend(
+        [chunk],
+        lambda c: c.but(
+            attempts=c.attempts + 1, failed=c.attempts + 1 >= ATTEMPTS, problem=problem, blocked_since=None
+        ),
+    )

@@ -1,0 +1,65 @@
+"""Intake: messages, edits and deletions of messages become durable, once each."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backscroll.ingest.catalog import register
+from backscroll.ingest.markers import drop_erased, read_markers
+from backscroll.ingest.revisions import merge
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import stamp_ms
+from backscroll.store.records import MessageRecord, ProfileRecord
+
+
+@dataclass(frozen=True)
+class Taken:
+    changed: list[bool]
+    """For each arrival, whether it changed anything."""
+    stale: list[MessageRecord]
+    """The edited and deleted messages, for `repair`."""
+
+
+async def take_in(profile: Workspace, arrivals: Sequence[MessageRecord], *, backfill: bool = False) -> Taken:
+    """Stores the arrivals in order."""
+    sessions = {arrival.session_id for arrival in arrivals}
+    markers, entry = await asyncio.gather(
+        read_markers(profile, sessions), profile.catalog.one(ProfileRecord, profile.ref.scope)
+    )
+
+    by_id: dict[str, list[int]] = defaultdict(list)
+    written = ""
+    for index, arrival in enumerate(arrivals):
+        erased_until = markers.erased_until(arrival.session_id)
+        said_before = backfill and erased_until and arrival.said_at <= stamp_ms(erased_until)
+        if arrival.accepted > erased_until and not said_before:
+            by_id[arrival.id].append(index)
+            written = written if arrival.deleted else max(written, arrival.accepted)
+    if written:
+        await register(profile, entry, markers, written)
+
+    changed = [False] * len(arrivals)
+
+    def absorb(id: str, stored: MessageRecord | None) -> MessageRecord | None:
+        # One that is only waiting for its sweep counts as gone.
+        current = None if stored and markers.erase(stored) else stored
+        result = None
+        for index in by_id[id]:
+            merged = merge(result or current, arrivals[index])
+            changed[index] = merged is not None
+            result = merged or result
+        return result
+
+    # Most messages are new, so try to create them without reading first.
+    stored = await profile.records.update(MessageRecord, by_id, absorb, assume={})
+
+    # These steps run for duplicates too: the stored copy may be from an attempt that stopped before them.
+    markers_now = await read_markers(profile, sessions)
+    await drop_erased(profile, arrivals, markers_now)
+    if written and markers_now.profile != markers.profile:
+        await register(profile, None, markers_now, written)
+    if written:
+        profile.wake("window")
+        profile.wake("embed")
+    return Taken(changed, [message for message in stored.values() if message.stale])

@@ -1,0 +1,85 @@
+"""Carries an edit or a deletion through to everything that was derived from the old words."""
+
+from collections.abc import Sequence
+
+from backscroll.ingest.catalog import unregister
+from backscroll.ingest.markers import live_messages
+from backscroll.ingest.settle import settle
+from backscroll.ingest.supersede import apply_chunk
+from backscroll.ingest.workspace import Workspace
+from backscroll.store import tags
+from backscroll.store.collection import PAGE
+from backscroll.store.interface import Where
+from backscroll.store.records import ChainRecord, ChunkRecord, MarkerRecord, MessageRecord
+
+
+async def repair(profile: Workspace, stale: Sequence[MessageRecord]) -> None:
+    """Mends what cites these edited or deleted messages."""
+    if not stale:
+        return
+    for start in range(0, len(stale), PAGE):
+        await _mend_derived(profile, [tags.cites(message.id) for message in stale[start : start + PAGE]])
+    await profile.records.scope.scrub()
+    mended = {message.id: message.revision for message in stale}
+    await profile.records.amend(
+        stale, lambda m: m.but(stale=False) if m.stale and m.revision == mended[m.id] else None
+    )
+    await profile.refresh()
+
+
+async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
+    """Erases what the marker of a deleted session or profile covers."""
+    if not marker.unswept:
+        return
+    within = [] if marker.session_id is None else [tags.session(marker.session_id)]
+    scope = profile.records.scope
+    await scope.sweep(Where("message", within, accepted_until=marker.accepted))
+    await _mend_derived(profile, *within)
+    if marker.session_id is None:
+        await _drop_markers(profile, marker)
+        await unregister(profile, marker.accepted)
+    await scope.scrub()
+    await profile.records.save([marker.but(unswept=False)])
+    await profile.refresh()
+
+
+async def mend_turn(profile: Workspace) -> float | None:
+    """Finishes the repairs and sweeps that a crash interrupted."""
+    await profile.refresh()
+    for marker in (markers := await profile.records.scan(MarkerRecord, tags.DUE_MEND)):
+        await sweep(profile, marker)
+    await repair(profile, messages := await profile.records.scan(MessageRecord, tags.DUE_MEND))
+    await settle(profile, chains := await profile.records.scan(ChainRecord, tags.DUE_MEND))
+    return 0 if markers or messages or chains else None
+
+
+async def _mend_derived(profile: Workspace, *within: str | Sequence[str]) -> None:
+    await profile.refresh()
+    async for chunks in profile.records.pages(ChunkRecord, *within):
+        for chunk in chunks:
+            await _mend_chunk(profile, chunk)
+    async for chains in profile.records.pages(ChainRecord, *within):
+        await settle(profile, chains)
+
+
+async def _mend_chunk(profile: Workspace, chunk: ChunkRecord) -> None:
+    """A stored result holds the old words until it is applied, and a failure may have been theirs."""
+    if chunk.result is not None or not await live_messages(profile, (m.id for m in chunk.members)):
+        await apply_chunk(profile, chunk)
+    elif chunk.failed:
+        await retry_chunks(profile, [chunk])
+
+
+async def retry_chunks(profile: Workspace, chunks: Sequence[ChunkRecord]) -> None:
+    await profile.records.amend(
+        chunks, lambda c: c.but(failed=False, attempts=0, problem=None) if c.failed else None
+    )
+    await profile.outbox.announce(profile.ref, [chunk.id for chunk in chunks])
+
+
+async def _drop_markers(profile: Workspace, deletion: MarkerRecord) -> None:
+    """The profile's marker makes the earlier ones needless, and those of sessions hold their names."""
+    async for markers in profile.records.pages(MarkerRecord):
+        await profile.records.remove([m for m in markers if m.accepted < deletion.accepted and m.session_id])
+    async for chains in profile.records.pages(ChainRecord):
+        await profile.records.remove([chain for chain in chains if not (chain.statements or chain.unsettled)])

@@ -1,0 +1,102 @@
+"""What a stored message becomes when another version of it, or its deletion, arrives."""
+
+from datetime import datetime, timedelta
+
+from backscroll.language.secrets import mask_secrets
+from backscroll.model import clock
+from backscroll.model.clock import Stamp
+from backscroll.model.ids import content_id, named_message_id
+from backscroll.model.message import Message
+from backscroll.store.records import Forgotten, MessageRecord
+
+_MINUTE = timedelta(minutes=1)
+# What an edit that arrives before its message cannot know.
+_FROM_THE_ORIGINAL = ("role", "author", "author_id", "thread_id", "url", "said_at", "utc_offset", "arrival")
+
+
+def arriving(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
+    """The record that a message would be if it were the first of its name."""
+    version = content_id(session_id, message.role, message.content, message.author, message.external_id)
+    said = message.timestamp
+    return MessageRecord(
+        id=named_message_id(session_id, message.external_id) if message.external_id else version,
+        session_id=session_id,
+        external_id=message.external_id,
+        author=message.author,
+        author_id=message.author_id,
+        thread_id=message.thread_id,
+        url=message.url,
+        role=message.role,
+        content=mask_secrets(message.content),
+        said_at=clock.to_ms(said) if said else clock.stamp_ms(stamp),
+        utc_offset=(said.utcoffset() or timedelta()) // _MINUTE if said else 0,
+        arrival=stamp,
+        accepted=stamp,
+        revision=stamp,
+        versions=(version,),
+        edited=_edit_order(message.edited_at, message.content) if message.edited_at else "",
+    )
+
+
+def editing(
+    session_id: str, external_id: str, content: str, edited_at: datetime | None, stamp: Stamp
+) -> MessageRecord:
+    message = Message(content=content, external_id=external_id, timestamp=edited_at, edited_at=edited_at)
+    record = arriving(message, session_id, stamp)
+    return record.but(awaits_original=True, versions=(), edited=record.edited or stamp)
+
+
+def deleting(id: str, session_id: str, stamp: Stamp) -> MessageRecord:
+    """The marker that keeps a message deleted."""
+    return MessageRecord(
+        id=id, session_id=session_id, said_at=0, arrival=stamp, accepted=stamp, revision=stamp, deleted=True
+    )
+
+
+def _edit_order(edited_at: datetime, content: str) -> str:
+    # Two edits of one instant are settled by their text, so that arrival order does not matter.
+    return clock.sortable(clock.to_ms(edited_at)) + content_id("", "", content, None, None)
+
+
+def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:
+    """The record after `new` has arrived, or None if it changes nothing."""
+    if stored is None:
+        return new
+    if stored.deleted:
+        return None
+    if new.deleted:
+        return new.but(stale=True)
+    if stored.external_id is None:
+        return None
+
+    merged = stored
+    if stored.awaits_original and not new.awaits_original:
+        original = {name: getattr(new, name) for name in _FROM_THE_ORIGINAL}
+        merged = rederived(merged, new.revision).but(**original, awaits_original=False)
+    if _wins(stored, new):
+        merged = merged.but(edited=new.edited, versions=tuple(dict.fromkeys(stored.versions + new.versions)))
+        if new.content != stored.content:
+            merged = _reworded(merged, new)
+    return None if merged is stored else merged
+
+
+def _wins(stored: MessageRecord, new: MessageRecord) -> bool:
+    """An edit beats an ingest, and a later edit an earlier. Of two ingests, a wording not seen before wins."""
+    if new.edited or stored.edited:
+        return new.edited > stored.edited
+    return new.versions[0] not in stored.versions
+
+
+def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
+    """A forgotten sentence that survives the edit stays forgotten."""
+    forgotten = []
+    for hidden in stored.forgotten:
+        sentence = stored.content[slice(*hidden.span)]
+        if (start := new.content.find(sentence)) >= 0:
+            forgotten.append(Forgotten(span=(start, start + len(sentence)), at=hidden.at))
+    return rederived(stored, new.revision).but(content=new.content, forgotten=tuple(forgotten))
+
+
+def rederived(message: MessageRecord, stamp: Stamp) -> MessageRecord:
+    """The message with its statements dead and every later step due again."""
+    return message.but(revision=stamp, chunk="", embedded="", stale=True)

@@ -1,0 +1,86 @@
+"""A chain's memories, their status and their validity, as they follow from its statements in time order."""
+
+import itertools
+from collections.abc import Iterator
+
+from backscroll.model.clock import from_ms, now_ms, stamp_ms
+from backscroll.model.ids import digest
+from backscroll.model.limits import INLINE_SOURCES
+from backscroll.model.memory import Memory, MemoryStatus
+from backscroll.store.records import ChainRecord, MemoryRecord, Statement, Wording
+
+TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
+
+
+def runs(chain: ChainRecord) -> dict[str, list[Statement]]:
+    """Each memory's id and statements, oldest first. Neither depends on the order of arrival."""
+    ordered = sorted(chain.statements, key=lambda s: (s.latest.order, s.latest.span, s.claim))
+    ids: dict[str, Iterator[str]] = {}
+    found = {}
+    for (claim, _), run in itertools.groupby(ordered, key=lambda s: (s.claim, s.forgotten_at is None)):
+        found[next(ids.setdefault(claim, _memory_ids(chain, claim)))] = list(run)
+    return found
+
+
+def _memory_ids(chain: ChainRecord, claim: str) -> Iterator[str]:
+    """A claim can be made, replaced and made again, and each time is a memory of its own."""
+    ids = (digest("memory", chain.id, claim, str(time)) for time in itertools.count())
+    return (id for id in ids if id not in chain.retired)
+
+
+def derive(chain: ChainRecord) -> list[MemoryRecord]:
+    """The chain's memories, oldest first."""
+    versions = list(runs(chain).items())
+    return [_memory(*version, newer) for version, newer in itertools.zip_longest(versions, versions[1:])]
+
+
+def _memory(id: str, run: list[Statement], newer: tuple[str, list[Statement]] | None) -> MemoryRecord:
+    first = run[0]
+    cited = {source.id: source for statement in reversed(run) for source in statement.sources}
+    # The source that dates the memory leads.
+    opening = first.latest
+    others = sorted((s for s in cited.values() if s.id != opening.id), key=lambda source: source.order)
+    ends = [first.forgotten_at, newer[1][0].latest.said_at if newer else None]
+    changes = [stamp_ms(s.revision) for s in [*run, *(newer[1][:1] if newer else [])]]
+    return MemoryRecord(
+        **{name: getattr(first, name) for name in Wording.model_fields},
+        id=id,
+        accepted=min(source.arrival for source in cited.values()),
+        status="forgotten" if first.forgotten_at is not None else "superseded" if newer else "current",
+        superseded_by=newer[0] if newer else None,
+        created_at=min(stamp_ms(source.arrival) for source in cited.values()),
+        updated_at=max(*changes, first.forgotten_at or 0),
+        valid_to=min((end for end in ends if end is not None), default=None),
+        last_said_at=run[-1].latest.said_at,
+        sources=(opening, *others[1 - INLINE_SOURCES :]),
+        sessions=tuple(sorted({source.session_id for source in cited.values()})),
+    )
+
+
+def status_at(memory: MemoryRecord, moment: int) -> MemoryStatus:
+    if (
+        memory.status == "current"
+        and memory.type == "task"
+        and memory.last_said_at < moment - TASK_LIFETIME_MS
+    ):
+        return "expired"
+    return memory.status
+
+
+def present(memory: MemoryRecord) -> Memory:
+    """The memory as users see it."""
+    return Memory(
+        id=memory.id,
+        type=memory.type,
+        summary=memory.summary,
+        content=memory.content,
+        topic=memory.topic,
+        status=status_at(memory, now_ms()),
+        superseded_by=memory.superseded_by,
+        session_id=memory.sources[0].session_id,
+        created_at=from_ms(memory.created_at),
+        updated_at=from_ms(memory.updated_at),
+        valid_from=memory.sources[0].said,
+        valid_to=None if memory.valid_to is None else from_ms(memory.valid_to),
+        sources=[source.source() for source in memory.sources],
+    )

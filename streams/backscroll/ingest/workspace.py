@@ -1,0 +1,24 @@
+"""What a step needs in order to work on one profile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from backscroll.ingest.outbox import Outbox
+from backscroll.model.ids import ProfileRef
+from backscroll.store.collection import Collection
+
+Stage = Literal["window", "extract", "embed", "mend"]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    ref: ProfileRef
+    records: Collection
+    catalog: Collection
+    outbox: Outbox
+    wake: Callable[[Stage], None]
+    """Tells a background stage that the store holds work for it. Only a hint: the store is the record."""
+
+    async def refresh(self) -> None:
+        await self.records.scope.refresh()

@@ -1,0 +1,136 @@
+"""Typed records over a scope's documents, and the compare-and-set loop that every change goes through."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from backscroll.model.clock import Stamp
+from backscroll.store.indexing import Searchable, to_document
+from backscroll.store.interface import Put, Remove, Scope, Stored, Vectors, Where
+from backscroll.store.records import Record
+
+T = TypeVar("T", bound=Record)
+
+PAGE = 200
+
+
+class Collection:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    async def get(self, kind: type[T], ids: Iterable[str]) -> dict[str, T]:
+        """In real time."""
+        wanted = list(dict.fromkeys(ids))
+        found = await self.scope.get(kind.kind, wanted) if wanted else {}
+        return {id: _load(kind, found[id]) for id in wanted if id in found}
+
+    async def one(self, kind: type[T], id: str) -> T | None:
+        return (await self.get(kind, [id])).get(id)
+
+    async def scan(
+        self,
+        kind: type[T],
+        *tags: str | Sequence[str],
+        limit: int = PAGE,
+        after: str | None = None,
+        before: str | None = None,
+        accepted_until: Stamp | None = None,
+        descending: bool = False,
+    ) -> list[T]:
+        """As of the last refresh."""
+        where = Where(kind.kind, tags, after, before, accepted_until)
+        return [_load(kind, stored) for stored in await self.scope.scan(where, limit, descending=descending)]
+
+    async def pages(
+        self,
+        kind: type[T],
+        *tags: str | Sequence[str],
+        after: str | None = None,
+        before: str | None = None,
+        descending: bool = False,
+        size: int = PAGE,
+    ) -> AsyncIterator[list[T]]:
+        """Every match, a page at a time."""
+        while page := await self.scan(
+            kind, *tags, limit=size, after=after, before=before, descending=descending
+        ):
+            after, before = (after, page[-1].position) if descending else (page[-1].position, before)
+            yield page
+            if len(page) < size:
+                return
+
+    async def save(self, records: Sequence[T], vectors: Mapping[str, Vectors] | None = None) -> list[T]:
+        """Creates each record that has no token, and replaces each that still has its own.
+
+        Returns those that were written, with their new tokens.
+        """
+        if not records:
+            return []
+        puts = [Put(to_document(record), record.token) for record in records]
+        for record, put in zip(records, puts, strict=True):
+            if vectors and record.id in vectors:
+                put.vectors = vectors[record.id]
+            elif isinstance(record, Searchable) and record.embedded:
+                put.vectors = "keep"
+        written = []
+        for record, token in zip(records, await self.scope.write(puts), strict=True):
+            if token is not None:
+                record.token = token
+                written.append(record)
+        return written
+
+    async def remove(self, records: Sequence[T]) -> list[T]:
+        """Removes those that have not changed since they were read, and returns them."""
+        removals = [Remove(record.kind, record.id, record.token) for record in records if record.token]
+        tokens = await self.scope.write(removals) if removals else []
+        gone = {removal.id for removal, token in zip(removals, tokens, strict=True) if token is not None}
+        return [record for record in records if record.id in gone]
+
+    async def update(
+        self,
+        kind: type[T],
+        ids: Iterable[str],
+        change: Callable[[str, T | None], T | None],
+        *,
+        assume: Mapping[str, T] | None = None,
+        vectors: Mapping[str, Vectors] | None = None,
+    ) -> dict[str, T]:
+        """Writes what `change` makes of each record, reading again and retrying where another writer won.
+
+        `change` gets None for a missing record, and returns None to leave things as they are.
+        `assume` stands in for the first read. Returns the records as they now are.
+        """
+        todo = list(dict.fromkeys(ids))
+        latest = dict(assume) if assume is not None else await self.get(kind, todo)
+        while todo:
+            changed = []
+            for id in todo:
+                stored = latest.get(id)
+                if (record := change(id, stored)) is not None:
+                    record.token = stored.token if stored else None
+                    changed.append(record)
+            written = {record.id: record for record in await self.save(changed, vectors)}
+            todo = [record.id for record in changed if record.id not in written]
+            for id in todo:
+                latest.pop(id, None)
+            latest |= written | await self.get(kind, todo)
+        return latest
+
+    async def amend(
+        self,
+        records: Sequence[T],
+        change: Callable[[T], T | None],
+        vectors: Mapping[str, Vectors] | None = None,
+    ) -> dict[str, T]:
+        """`update` for records in hand. It never creates one."""
+        if not records:
+            return {}
+        held = {record.id: record for record in records}
+        return await self.update(
+            type(records[0]), held, lambda _, stored: stored and change(stored), assume=held, vectors=vectors
+        )
+
+
+def _load(kind: type[T], stored: Stored) -> T:
+    record = kind.model_validate_json(stored.body)
+    record.token = stored.token
+    return record

@@ -1,0 +1,108 @@
+"""How each record is made findable: its tags, its search terms, its card and the texts to embed."""
+
+import orjson
+
+from backscroll.language.sentences import passage_spans
+from backscroll.language.terms import index_terms
+from backscroll.store import tags
+from backscroll.store.interface import Document
+from backscroll.store.records import (
+    ChainRecord,
+    ChunkRecord,
+    MarkerRecord,
+    MemoryRecord,
+    MessageRecord,
+    ProfileRecord,
+    Record,
+)
+
+# The embedder reads only so many tokens, so a long text gets a vector for each passage.
+PASSAGE_CHARACTERS = 1000
+
+Searchable = MessageRecord | MemoryRecord
+
+
+def to_document(record: Record) -> Document:
+    body = record.model_dump_json(exclude_defaults=True)
+    document = Document(record.kind, record.id, body, record.position, accepted=record.accepted)
+    match record:
+        case MessageRecord():
+            _index_message(record, document)
+        case MemoryRecord():
+            _index_memory(record, document)
+        case ChainRecord():
+            document.tags = _chain_tags(record)
+        case ChunkRecord():
+            document.tags = _chunk_tags(record)
+        case MarkerRecord(unswept=True):
+            document.tags = [tags.DUE_MEND]
+        case ProfileRecord():
+            document.tags = [tags.namespace(record.namespace)]
+    return document
+
+
+def embedded_text(record: Searchable) -> str:
+    """What its vectors are made from; empty if it has none."""
+    if isinstance(record, MessageRecord):
+        return "" if record.remembered else record.visible.strip()
+    if record.type == "task" or record.status == "forgotten":
+        return ""
+    return "\n".join([*record.questions, record.content])
+
+
+def passages(record: Searchable) -> list[str]:
+    text = embedded_text(record)
+    return [text[start:end] for start, end in passage_spans(text, PASSAGE_CHARACTERS)] or [text]
+
+
+def _awaits_vectors(record: Searchable) -> list[str]:
+    return [tags.DUE_EMBED] if not record.embedded and embedded_text(record) else []
+
+
+def _index_message(message: MessageRecord, document: Document) -> None:
+    document.tags = found = [tags.session(message.session_id), *_awaits_vectors(message)]
+    if message.stale:
+        found.append(tags.DUE_MEND)
+    if message.deleted:
+        return
+    if not message.chunk:
+        found.append(tags.DUE_WINDOW)
+    if message.remembered:
+        found.append(tags.REMEMBERED)
+        return
+    found += [tags.SAID, tags.strand(message.session_id, message.thread_id)]
+    found += map(tags.follows, message.follows[:1])
+    document.terms = index_terms(message.visible)
+    card = {"saidAt": message.said_at}
+    document.card = orjson.dumps(card).decode()
+
+
+def _index_memory(memory: MemoryRecord, document: Document) -> None:
+    document.tags = [
+        tags.status(memory.status),
+        tags.memory_type(memory.type),
+        tags.claim(memory.claim),
+        *map(tags.session, memory.sessions),
+        *([tags.topic(memory.topic)] if memory.topic else []),
+        *_awaits_vectors(memory),
+    ]
+    if memory.status != "forgotten":
+        document.terms = index_terms("\n".join([memory.content, *memory.questions]))
+    card = {"saidAt": memory.sources[0].said_at, "validTo": memory.valid_to}
+    document.card = orjson.dumps(card).decode()
+
+
+def _chain_tags(chain: ChainRecord) -> list[str]:
+    sources = [source for statement in chain.statements for source in statement.sources]
+    found = {tags.cites(source.id) for source in sources} | {tags.session(s.session_id) for s in sources}
+    return [*found, *([tags.DUE_MEND] if chain.unsettled else [])]
+
+
+def _chunk_tags(chunk: ChunkRecord) -> list[str]:
+    found = [tags.session(chunk.session_id), tags.FAILED if chunk.failed else tags.DUE_EXTRACT]
+    if chunk.problem:
+        found.append(tags.TROUBLED)
+    # Only these hold text, or are stuck, when one of their messages is edited or deleted.
+    if chunk.result is not None or chunk.failed:
+        found += map(tags.cites, {*chunk.context, *(member.id for member in chunk.members)})
+    return found

@@ -1,0 +1,273 @@
+"""The stored shapes. Fields at their defaults are not written, so the defaults are part of the format.
+
+Times are epoch milliseconds; `Stamp`s order writes by acceptance (see `model.clock`).
+"""
+
+from datetime import date, datetime
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from backscroll.model.clock import Stamp, from_ms, sortable
+from backscroll.model.ids import digest
+from backscroll.model.memory import MemoryType, Source
+from backscroll.model.message import Role
+from backscroll.store.interface import Kind, Token
+
+Span = tuple[int, int]
+
+
+class Record(BaseModel):
+    kind: ClassVar[Kind]
+
+    id: str
+    accepted: Stamp = ""
+    """Deleting a session, profile or namespace erases what was accepted until then."""
+    token: Token | None = Field(default=None, exclude=True)
+    """As last read or written; None if it is new."""
+
+    @property
+    def position(self) -> str:
+        return self.id
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Origin(BaseModel):
+    """Who said something, where and when."""
+
+    id: str
+    session_id: str
+    external_id: str | None = None
+    author: str | None = None
+    url: str | None = None
+    said_at: int
+    utc_offset: int = 0
+    """Minutes."""
+    arrival: Stamp
+    """Orders messages of one timestamp."""
+
+    @property
+    def said(self) -> datetime:
+        return from_ms(self.said_at, self.utc_offset)
+
+    @property
+    def order(self) -> str:
+        return f"{sortable(self.said_at)}{self.arrival}{self.id[:8]}"
+
+    def source(self) -> Source:
+        return Source(
+            id=self.id,
+            external_id=self.external_id,
+            session_id=self.session_id,
+            author=self.author,
+            timestamp=self.said,
+            url=self.url,
+        )
+
+
+class Citation(Origin):
+    """The words of one revision of a message that a statement rests on."""
+
+    revision: Stamp
+    span: Span
+
+
+class Forgotten(BaseModel):
+    span: Span
+    at: int
+
+
+class MessageRecord(Origin, Record):
+    """A message, the source of a `remember`, or with `deleted` the textless marker of either."""
+
+    kind = "message"
+
+    content: str = ""
+    role: Role = "user"
+    author_id: str | None = None
+    thread_id: str | None = None
+    remembered: bool = False
+    deleted: bool = False
+
+    revision: Stamp
+    """The write that last changed it. A statement that cites another revision is dead."""
+    versions: tuple[str, ...] = ()
+    """The content ids it has been ingested with, so that sending one again changes nothing."""
+    edited: str = ""
+    """Sorts edits by `editedAt`; empty if this wording was not an edit."""
+    awaits_original: bool = False
+    """An edit came first, so the author and time are still to come."""
+    forgotten: tuple[Forgotten, ...] = ()
+
+    chunk: str = ""
+    """The chunk that claimed it; empty while its window is open."""
+    reopened: int = 0
+    follows: tuple[str, ...] = ()
+    """The messages just before it in its thread or session, nearest first."""
+    modelled: bool = False
+    """Whether a model was given it."""
+    embedded: str = ""
+    """The model that made its vectors."""
+    stale: bool = False
+    """Edited or deleted, and what was derived from it is still to be mended."""
+
+    @property
+    def position(self) -> str:
+        return self.order
+
+    @property
+    def edition(self) -> str:
+        """Changes whenever the message has to be extracted again."""
+        return f"{self.revision}.{self.reopened}"
+
+    @property
+    def visible(self) -> str:
+        """The content without its forgotten sentences."""
+        if not self.forgotten:
+            return self.content
+        pieces, start = [], 0
+        for first, last in sorted(hidden.span for hidden in self.forgotten):
+            pieces.append(self.content[start:first].strip())
+            start = max(start, last)
+        return " ".join(filter(None, [*pieces, self.content[start:].strip()]))
+
+    def cite(self, span: Span) -> Citation:
+        origin = {name: getattr(self, name) for name in Origin.model_fields}
+        return Citation(**origin, revision=self.revision, span=span)
+
+
+class Wording(BaseModel):
+    type: MemoryType
+    content: str
+    summary: str
+    topic: str | None = None
+    questions: tuple[str, ...] = ()
+    about: tuple[date, date] | None = None
+    """The first and last day that it speaks of."""
+    chain: str
+    """Statements of one chain replace each other in time order, unless they make the same claim."""
+    claim: str
+    """A digest, equal for restatements."""
+
+
+class Statement(Wording):
+    """What extraction found."""
+
+    sources: tuple[Citation, ...]
+    forgotten_at: int | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.claim, *(f"{s.id}.{s.revision}.{s.span[0]}.{s.span[1]}" for s in self.sources))
+
+    @property
+    def latest(self) -> Citation:
+        """The source that dates it."""
+        return max(self.sources, key=lambda source: (source.order, source.span))
+
+    @property
+    def revision(self) -> Stamp:
+        return max(source.revision for source in self.sources)
+
+
+class ChainRecord(Record):
+    """The truth about one line of versions. Its memories are derived from it, and stored only to be found."""
+
+    kind = "chain"
+
+    statements: tuple[Statement, ...] = ()
+    retired: tuple[str, ...] = ()
+    """Ids of deleted memories, never given out again."""
+    shown: dict[str, str] = Field(default_factory=dict)
+    """Every memory that may be stored or on the change feed, with a digest of what was last published."""
+    unsettled: bool = False
+    """Changed since its memories were last derived."""
+
+
+class MemoryRecord(Wording, Record):
+    kind = "memory"
+
+    status: Literal["current", "superseded", "forgotten"]
+    superseded_by: str | None = None
+    created_at: int
+    updated_at: int
+    valid_to: int | None = None
+    last_said_at: int
+    sources: tuple[Citation, ...]
+    """The first, and the latest few."""
+    sessions: tuple[str, ...]
+    embedded: str = ""
+
+    @property
+    def position(self) -> str:
+        # A task ages from when it was last mentioned, and expiry is a range of positions.
+        first = self.sources[0]
+        said_at = self.last_said_at if self.type == "task" else first.said_at
+        return f"{sortable(said_at)}{first.arrival}{first.span[0]:06x}{self.id}"
+
+
+class Member(BaseModel):
+    id: str
+    edition: str
+    follows: tuple[str, ...] = ()
+
+
+class ChunkRecord(Record):
+    """A window that closed. It is removed once its result has been applied."""
+
+    kind = "chunk"
+
+    session_id: str
+    starts: str
+    """Where it stands in its profile's queue."""
+    members: tuple[Member, ...]
+    context: tuple[str, ...] = ()
+    """The overlap: earlier messages, which are read but not extracted again."""
+    result: tuple[Statement, ...] | None = None
+    attempts: int = 0
+    failed: bool = False
+    problem: str | None = None
+    blocked_since: Stamp | None = None
+    """The latest flush when a wrong setting stopped it."""
+
+    @property
+    def position(self) -> str:
+        return f"{self.starts}{self.id}"
+
+
+class MarkerRecord(Record):
+    """The last deletion of the profile or of a session, or the last flush: `accepted` is its stamp."""
+
+    kind = "marker"
+
+    session_id: str | None = None
+    unswept: bool = False
+
+
+class NamespaceRecord(Record):
+    """In the catalog, under its name. It outlives its namespace, as the marker of the deletion."""
+
+    kind = "namespace"
+
+    exists: bool = True
+    erased_until: Stamp = ""
+
+
+class ProfileRecord(Record):
+    """In the catalog, under its scope."""
+
+    kind = "profile"
+
+    namespace: str
+    name: str
+
+
+class EmbeddingRecord(Record):
+    """In the catalog: the model that made the store's vectors."""
+
+    kind = "embedding"
+
+    model: str
+    reindexing: bool = False

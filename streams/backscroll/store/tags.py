@@ -1,0 +1,52 @@
+"""The tags that records are filtered by. They are part of the stored format."""
+
+from backscroll.model.ids import digest
+
+# Work that waits. A record carries the tag from the write that makes the work until the write that ends it.
+DUE_WINDOW = "due:window"
+DUE_EXTRACT = "due:extract"
+DUE_EMBED = "due:embed"
+DUE_MEND = "due:mend"
+FAILED = "failed"
+TROUBLED = "troubled"
+
+SAID = "said"
+"""A message that is neither deleted nor the source of a `remember`."""
+REMEMBERED = "remembered"
+
+
+def session(session_id: str) -> str:
+    return f"session:{session_id}"
+
+
+def strand(session_id: str, thread_id: str | None) -> str:
+    """A thread, or what is said in a session outside its threads."""
+    return f"strand:{digest(session_id, thread_id)[:16]}"
+
+
+def follows(message_id: str) -> str:
+    return f"follows:{message_id}"
+
+
+def cites(message_id: str) -> str:
+    return f"cites:{message_id}"
+
+
+def topic(key: str) -> str:
+    return f"topic:{key}"
+
+
+def claim(value: str) -> str:
+    return f"claim:{value}"
+
+
+def status(name: str) -> str:
+    return f"status:{name}"
+
+
+def memory_type(name: str) -> str:
+    return f"type:{name}"
+
+
+def namespace(name: str) -> str:
+    return f"namespace:{name}"
