@@ -1,0 +1,199 @@
+"""Turns one chunk's verified findings into statements, each in the chain where it belongs."""
+
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+
+from backscroll.inference.embedder import Embedder
+from backscroll.ingest.extraction import links, neighbours
+from backscroll.ingest.extraction.batches import work_through
+from backscroll.ingest.extraction.classify import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
+from backscroll.ingest.extraction.finding import Finding
+from backscroll.ingest.extraction.values import periods, unsupported
+from backscroll.ingest.rules import statements_in, summarise
+from backscroll.ingest.workspace import Workspace
+from backscroll.language.dates import annotate_dates
+from backscroll.language.statements.keys import Speaker
+from backscroll.language.terms import normalised
+from backscroll.model.ids import digest
+from backscroll.store.records import ChainRecord, Citation, MemoryRecord, MessageRecord, Statement
+
+BATCH_FINDINGS = 32
+KNOWN_PER_FINDING = 5
+KNOWN_PER_BATCH = 48
+QUESTIONS = 5
+_QUESTION_CHARACTERS = 200
+
+
+class Filing:
+    def __init__(
+        self, profile: Workspace, embedder: Embedder, ask: Callable[[str], Awaitable[Labels]]
+    ) -> None:
+        self._profile = profile
+        self._embedder = embedder
+        self._ask = ask
+        self._filed: list[Statement] = []
+
+    async def file(self, findings: Sequence[Finding]) -> list[Statement]:
+        await work_through(findings, BATCH_FINDINGS, self._file_batch)
+        return self._filed
+
+    async def _file_batch(self, findings: Sequence[Finding]) -> int:
+        texts = [finding.content[:SHOWN_CHARACTERS] for finding in findings]
+        near = await neighbours.nearest(self._profile, self._embedder, texts)
+        # Every finding's nearest, then every finding's second nearest, while there is room.
+        ranked = {memory.id: memory for rank in itertools.zip_longest(*near) for memory in rank if memory}
+        room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(findings))
+        stored = sorted(itertools.islice(ranked.values(), room), key=_when)
+        known: list[Known] = [*stored, *self._filed[-room:]]
+        labels = await self._classify(known, findings)
+        drafts = [_statement(finding, label) for finding, label in zip(findings, labels, strict=False)]
+
+        numbered: list[Known | None] = list(known)
+        rivals = await self._rivals(findings, drafts, labels, {memory.id for memory in stored})
+        same_claim = {
+            m.claim: m for m in await neighbours.with_claims(self._profile, [d.claim for d in drafts])
+        }
+        for index, (finding, draft, label) in enumerate(zip(findings, drafts, labels, strict=False)):
+            same, conflicting = rivals.get(index) or _linked(label, numbered)
+            exact = same_claim.get(draft.claim) or await self._said_before(finding, draft, near[index])
+            statement = await self._placed(finding, draft, exact, same, conflicting)
+            numbered.append(statement)
+            if statement:
+                self._filed.append(statement)
+        return len(labels)
+
+    async def _classify(self, known: Sequence[Known], findings: Sequence[Finding]) -> list[Label]:
+        """The labels of the first findings, as far as the reply has them."""
+        labels = {label.n: label for label in (await self._ask(request(known, findings))).memories}
+        numbers = range(len(known) + 1, len(known) + 1 + len(findings))
+        return [labels[n] for n in itertools.takewhile(labels.__contains__, numbers)]
+
+    async def _rivals(
+        self,
+        findings: Sequence[Finding],
+        drafts: Sequence[Statement],
+        labels: Sequence[Label],
+        shown: set[str],
+    ) -> dict[int, tuple[Known | None, Known | None]]:
+        """A second look, for findings whose key turns out to be that of a memory which the model was not shown."""
+        unlinked = {
+            index: draft.topic
+            for index, (draft, label) in enumerate(zip(drafts, labels, strict=True))
+            if draft.topic and not (label.same_as or label.conflicts_with)
+        }
+        sharing = await neighbours.with_topics(self._profile, list(unlinked.values()))
+        room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(unlinked))
+        unseen = sorted([memory for memory in sharing if memory.id not in shown][:room], key=_when)
+        again = [index for index, topic in unlinked.items() if any(m.topic == topic for m in unseen)]
+        second = await self._classify(unseen, [findings[index] for index in again]) if again else []
+        return {index: _linked(label, unseen) for index, label in zip(again, second, strict=False)}
+
+    async def _said_before(
+        self, finding: Finding, draft: Statement, near: Sequence[MemoryRecord]
+    ) -> Known | None:
+        """The same words from the same speaker are a restatement, however the model put them this time."""
+        message, ours = finding.message, draft.latest
+        if earlier := next((filed for filed in self._filed if filed.claim == draft.claim), None):
+            return earlier
+        cited = [(m, s) for m in near for s in m.sources if s.author == message.author and s.id != message.id]
+        messages = await self._profile.records.get(MessageRecord, (source.id for _, source in cited))
+        words = _words(message, ours)
+        repeated = [m for m, s in cited if s.id in messages and _words(messages[s.id], s) == words]
+        return links.closest(draft, repeated)
+
+    async def _placed(
+        self, finding: Finding, draft: Statement, exact: Known | None, same: Known | None, rival: Known | None
+    ) -> Statement | None:
+        if finding.from_assistant and any(_is_echo(draft, known) for known in (exact, same, rival)):
+            return None
+        options = [_restating(draft, exact)] if exact else []
+        if not finding.inert and len(finding.content) <= SHOWN_CHARACTERS:
+            if same and links.may_restate(draft, same):
+                options.append(_restating(draft, same))
+            if rival and links.may_replace(draft, rival):
+                topic = (rival.topic or draft.topic) if draft.topic else None
+                options.append(draft.model_copy(update={"chain": rival.chain, "topic": topic}))
+        # The claim's own chain may be one that an event has ended. Then it begins a new one.
+        for option in (*options, draft):
+            if links.keeps_events(option, await self._chain(option.chain)):
+                return option
+        return draft.model_copy(update={"chain": digest("chain", draft.id)})
+
+    async def _chain(self, id: str) -> list[Statement]:
+        stored = await self._profile.records.one(ChainRecord, id)
+        return [
+            *(stored.statements if stored else ()),
+            *(filed for filed in self._filed if filed.chain == id),
+        ]
+
+
+def _statement(finding: Finding, label: Label) -> Statement:
+    """In a chain of its own, named by its claim, so that writers who find the same thing at once agree."""
+    message = finding.message
+    dates = [period for _, period in periods(finding.content[:SHOWN_CHARACTERS], message.said)]
+    # "Said on" is when it was mentioned, which is the last thing that it is about.
+    dates.sort(key=lambda period: period.first == period.last == message.said.date())
+    speaker = Speaker(message.author, message.author_id)
+    if message.remembered:
+        claim = statements_in(message)[0].claim
+    else:
+        namesake = speaker.tag if links.mentions(finding.content, message.author or "user") else ""
+        day = str(message.said.date()) if label.type == "event" and not dates else ""
+        claim = digest("claim", normalised(finding.content), namesake, day)
+
+    def is_sound(text: str) -> bool:
+        source = f"{message.author or ''} {finding.content[:SHOWN_CHARACTERS]}"
+        return bool(text) and not unsupported(text, [(source, message.said)])
+
+    questions = [
+        question for question in dict.fromkeys(label.questions) if len(question) <= _QUESTION_CHARACTERS
+    ]
+    summary = summarise(label.summary)
+    return Statement(
+        type=label.type,
+        content=finding.content,
+        summary=summary if is_sound(summary) and not finding.inert else summarise(finding.content),
+        topic=None if finding.inert else _topic(label, speaker),
+        questions=tuple(filter(is_sound, questions))[:QUESTIONS],
+        about=dates[0] if dates else None,
+        chain=claim,
+        claim=claim,
+        sources=finding.citations,
+    )
+
+
+def _topic(label: Label, speaker: Speaker) -> str | None:
+    if label.type not in ("fact", "instruction") or not label.attribute:
+        return None
+    subject = Speaker(label.subject, None) if label.subject else speaker
+    # Only the speaker's id is known, and it keeps two people of one name apart.
+    owner = speaker if subject.subject == speaker.subject else subject
+    return owner.topic(label.attribute.removeprefix(f"{owner.subject}.")) or None
+
+
+def _linked(label: Label, numbered: Sequence[Known | None]) -> tuple[Known | None, Known | None]:
+    """What it restates and what it conflicts with. A number that names nothing is no link."""
+    by_number = dict(enumerate(numbered, 1))
+    return by_number.get(label.same_as or 0), by_number.get(label.conflicts_with or 0)
+
+
+def _restating(draft: Statement, known: Known) -> Statement:
+    """It keeps its own words, since those of the other must die with their source."""
+    return draft.model_copy(
+        update={name: getattr(known, name) for name in ("chain", "claim", "type", "topic")}
+    )
+
+
+def _is_echo(draft: Statement, known: Known | None) -> bool:
+    """An assistant that repeats a memory, current or not, is no new evidence for it."""
+    author = draft.latest.author
+    return known is not None and (author is None or author != origin(known).author)
+
+
+def _words(message: MessageRecord, citation: Citation) -> tuple[str | None, str]:
+    sentence = message.content[slice(*citation.span)][:SHOWN_CHARACTERS]
+    return message.author_id, normalised(annotate_dates(sentence, message.said))
+
+
+def _when(memory: MemoryRecord) -> tuple[int, str]:
+    return memory.sources[0].said_at, memory.content
