@@ -21,6 +21,7 @@ FAILURE = 1
 ProfileArgument = Annotated[
     str, typer.Argument(metavar="PROFILE", help="A profile: `team`, or `namespace/team`.", show_default=False)
 ]
+MemoryArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `list` shows it.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # Terminal escapes, and the marks that reorder a line as it is shown.
@@ -44,7 +45,7 @@ def warn(text: str) -> None:
 def emit(result: Wire, as_json: bool, text: str) -> None:
     if as_json:
         print(orjson.dumps(result.to_json()).decode())
-    else:
+    elif text:
         say(text)
 
 

@@ -61,7 +61,7 @@ class Client:
 def connect(
     url: str | None = None, namespace: str = DEFAULT_NAMESPACE, *, token: str | None = None
 ) -> Client:
-    """A client of `kafka://host:port` or `http(s)://host:port`; with no URL, of `BACKSCROLL_URL`, else embedded."""
+    """A client of `kafka://host:port` or `http://host:port`. With no URL: `BACKSCROLL_URL`, else embedded."""
     return Client(transport_for(Settings.load(url=url, token=SecretStr(token) if token else None)), namespace)
 
 

@@ -186,7 +186,7 @@ class Profile:
         return await self._call(requests.GetStatus)
 
     async def flush(self, wait: bool = True, timeout: float = 300) -> Status:
-        """Closes the open windows, and waits up to `timeout` seconds for what was written before to be done."""
+        """Closes the open windows, and waits up to `timeout` seconds for the work written before it."""
         until = (await self._call(requests.Flush)).until
         deadline = time.monotonic() + (timeout if wait else 0)
         pause = FIRST_POLL_SECONDS

@@ -47,8 +47,8 @@ class Engine:
         return result
 
     async def write(self, ref: ProfileRef, writes: Sequence[tuple[Request[Any], Stamp]]) -> list[Outcome]:
-        """Applies one profile's writes in order. If it raises, calling it again with the same ones is safe."""
-        outcomes = []
+        """Applies one profile's writes in order. If it raises, it is safe to call again."""
+        outcomes: list[Outcome] = []
         with metrics.STAGE_SECONDS.labels("intake").time():
             for batched, run in itertools.groupby(writes, key=lambda write: _is_live_ingest(write[0])):
                 if batched:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class Rota:
-    """Up to `width` profiles have a turn at once, and each has one at a time. A failed turn is tried again."""
+    """Up to `width` profiles have a turn at once, and each has one at a time. A failed turn is repeated."""
 
     def __init__(self, stage: str, turn: Turn, width: int) -> None:
         self._stage = stage

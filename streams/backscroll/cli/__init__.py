@@ -1,0 +1,53 @@
+"""The `backscroll` command. Results go to stdout; progress and logs to stderr."""
+
+import typer
+
+from backscroll.cli import corrections, memories, profiles, recall
+from backscroll.cli.demo import demo
+from backscroll.cli.ingest import ingest
+from backscroll.cli.shell import FAILURE, warn
+from backscroll.cli.worker import worker
+from backscroll.model.errors import BackscrollError
+
+app = typer.Typer(
+    help="Long-term memory for chat platforms and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Tracebacks with local variables would show messages and keys.
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+
+_USE, _CORRECT, _RUN = "Use", "Correct and move", "Run"
+
+app.command(rich_help_panel=_USE)(demo)
+app.command(rich_help_panel=_USE)(ingest)
+app.command(rich_help_panel=_USE)(recall.recall)
+app.command(rich_help_panel=_USE)(memories.remember)
+app.command("list", rich_help_panel=_USE)(memories.list_memories)
+app.command("get", hidden=True)(memories.show)
+app.command(rich_help_panel=_USE)(memories.show)
+app.command(rich_help_panel=_USE)(memories.history)
+app.command(rich_help_panel=_USE)(recall.summary)
+app.command(rich_help_panel=_USE)(profiles.status)
+app.command(rich_help_panel=_USE)(profiles.flush)
+app.command(rich_help_panel=_USE)(profiles.profiles)
+
+app.command(rich_help_panel=_CORRECT)(corrections.forget)
+app.command(rich_help_panel=_CORRECT)(corrections.delete)
+app.command(rich_help_panel=_CORRECT)(corrections.edit_message)
+app.command(rich_help_panel=_CORRECT)(corrections.delete_message)
+app.command(rich_help_panel=_CORRECT)(corrections.delete_session)
+app.command(rich_help_panel=_CORRECT)(corrections.delete_profile)
+app.command(rich_help_panel=_CORRECT)(corrections.consolidate)
+app.command(rich_help_panel=_CORRECT)(corrections.reextract)
+
+app.command(rich_help_panel=_RUN)(worker)
+
+
+def main() -> None:
+    try:
+        app()
+    except BackscrollError as error:
+        warn(f"backscroll: {error}")
+        raise SystemExit(FAILURE) from None

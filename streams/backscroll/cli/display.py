@@ -1,0 +1,86 @@
+"""Memories, evidence and status as lines of text."""
+
+from collections.abc import Iterable
+
+from backscroll import Candidate, Memory, RecallResult, Source, Status
+
+
+def one_line(text: str) -> str:
+    """So that no one's words can pass for another line of the output."""
+    return " ".join(text.split())
+
+
+def attribution(source: Source) -> str:
+    return one_line(
+        ", ".join(filter(None, [source.author, source.timestamp.date().isoformat(), source.session_id]))
+    )
+
+
+def memory_line(memory: Memory, *, with_id: bool = True) -> str:
+    status = "" if memory.status == "current" else f"  [{memory.status}]"
+    line = f"{memory.valid_from.date()}  {memory.type:<11}  {one_line(memory.summary)}{status}"
+    return f"{memory.id}  {line}" if with_id else line
+
+
+def memory_lines(memories: Iterable[Memory]) -> str:
+    return "\n".join(map(memory_line, memories))
+
+
+def memory_detail(memory: Memory) -> str:
+    fields = {
+        "id": memory.id,
+        "type": memory.type,
+        "topic": memory.topic,
+        "status": memory.status,
+        "replaced by": memory.superseded_by,
+        "valid from": memory.valid_from.isoformat(timespec="seconds"),
+        "valid to": memory.valid_to and memory.valid_to.isoformat(timespec="seconds"),
+    }
+    lines = [f"{name:<12} {value}" for name, value in fields.items() if value]
+    for source in memory.sources:
+        parts = [attribution(source), f"message {source.external_id or source.id}", source.url]
+        lines.append(f"{'source':<12} {one_line(', '.join(filter(None, parts)))}")
+    return "\n".join([memory.content, "", *lines])
+
+
+def recall_text(result: RecallResult, *, answered: bool = True, explain: bool = False) -> str:
+    lines = [result.answer or "No answer: nothing remembered bears on that.", ""] if answered else []
+    if result.candidates and answered:
+        lines.append("Evidence:" if result.answer else "Nearest:")
+    for rank, candidate in enumerate(result.candidates, 1):
+        lines.append(f"{rank:>3}. {candidate_line(candidate)}")
+        if explain:
+            lines += _explanation(candidate)
+    return "\n".join(lines).rstrip()
+
+
+def candidate_line(candidate: Candidate) -> str:
+    status = "" if candidate.status == "current" else f"  [{candidate.status}]"
+    source = candidate.sources[0]
+    # The attribution names the author, whom a summary may name too.
+    text = one_line(candidate.summary).removeprefix(f"{source.author}: ")
+    return f"{text}  ({attribution(source)}){status}"
+
+
+def _explanation(candidate: Candidate) -> list[str]:
+    channels = ", ".join(f"{name} #{rank}" for name, rank in candidate.channels.items())
+    signals = ", ".join(f"{name} {value:.3g}" for name, value in candidate.signals.items())
+    return [
+        f"       {candidate.kind} {candidate.id}, score {candidate.score:.4g}",
+        f"       channels: {channels or 'none'}",
+        f"       signals: {signals or 'none'}",
+    ]
+
+
+def status_text(status: Status) -> str:
+    no_model = "no model: memories are English sentences chosen by rule, and answers are quotes"
+    fields = {
+        "messages": f"{status.messages:,}",
+        "memories": f"{status.memories:,}",
+        "pending": f"{status.pending:,}",
+        "failed": f"{status.failed:,}" + ("  (`backscroll dead-letters retry`)" if status.failed else ""),
+        "mode": f"model: {status.model}" if status.model else f"{no_model} (set BACKSCROLL_LLM_MODEL)",
+        "embeddings": status.embedding_model,
+        "problem": status.problem,
+    }
+    return "\n".join(f"{name:<11} {value}" for name, value in fields.items() if value)
