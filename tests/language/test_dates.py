@@ -42,6 +42,7 @@ def labels(text, said_at=SAID_AT):
         ("25/12/2024", "2024-12-25"),
         ("in May 2023", "2023-05"),
         ("What did Bo do in August?", "2022-08"),
+        ("in mid-August 2021", "2021-08"),
         ("in 2022", "2022"),
         ("in Q3 2022", "2022-07-01 to 2022-09-30"),
         ("the first week of June 2023", "2023-06-01 to 2023-06-07"),

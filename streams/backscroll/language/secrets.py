@@ -62,7 +62,7 @@ _NAMED = re.compile(
 )
 _NAME_HINT = re.compile("pass|pw|key|secret|token|authorization|contrase|senha|密码")
 _PLACEHOLDER = re.compile(
-    r"\[secret|[$%][{(]|\$[A-Z_]+\Z|[<{]|[*x.•…]+\Z|~?/[a-z]+/|\w+://|(?i:your|none\Z|null\Z|true\Z|false\Z)"
+    r".*\[secret|[$%][{(]|\$[A-Z_]+\Z|[<{]|[*x.•…]+\Z|~?/[a-z]+/|\w+://|(?i:your|none\Z|null\Z|true\Z|false\Z)"
     r"|[a-z_][\w.]*[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+\Z|(?i:password|[a-z_]+_(?:password|token|secret|key))\Z"
 )
 _UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|[@#$%^&+=]|\w[!*_]\w")

@@ -94,6 +94,7 @@ ENGLISH = Language(
         (f"{_DAY}(?: ?[-–] ?| to )<day2>(?:st|nd|rd|th)? <month>{_YEAR}?", means.days_of_month),
         (f"<month>{_YEAR}", means.month),
         ("(?:in|during|since|until|(?:early|late|mid|end of|start of))[ -]<month>(?!'s|,? \\d)", means.month),
+        (f"(?:early|late|mid)-<month>{_YEAR}", means.month),
         ("(?:(?<=week of )|(?<=weekend of )|(?<=half of ))<month>(?!,? \\d)", means.month),
         (f"{_NO_OWNER}<rel> <month>{_NO_VERB}(?!,? \\d)", means.month),
         (f"(?:from|between) <month> (?:to|and|through|until) <month2>(?:{_YEAR}|(?! \\d))", means.months),

@@ -37,7 +37,7 @@ _STATES = [
     pattern(rf"i (?:am )?{ADVERBS}(?:use|using) (?P<value>.{{1,40}}?) as (?=my){THING}(?: now)?$"),
     pattern(rf"{THING} {ADVERBS}{_HAPPENS} {ADVERBS}(?P<value>.+)"),
     pattern(rf"{THING} will {ADVERBS}be (?P<value>(?:on |in )?{DAY}.*)"),
-    pattern(rf"(?P<value>{NAME}|\w+) is {ADVERBS}(?=my|our|the){THING}(?: now)?$"),
+    pattern(rf"(?P<value>{NAME}|\w+) is {ADVERBS}(?=my|our|the){THING}(?: now| these days)?$"),
 ]
 _LISTENS = pattern(
     rf"{THING} {ADVERBS}(?:is|runs|listens|is running|is listening) {ADVERBS}on port (?P<value>\d+)"
@@ -50,7 +50,8 @@ _PERSONAL = [
     for attribute, verb in (
         (
             "location",
-            r"(?:(?:lives?|living|based|resides?) in|(?:moved|relocated)(?: back| from .{1,30}?)? to)",
+            r"(?:(?:lives?|living|based|resides?) in|based out of"
+            r"|(?:moved|relocated)(?: back| from .{1,30}?)? to)",
         ),
         (
             "employer",

@@ -9,7 +9,8 @@ _FROM_NOW = any_of("from_now_on going_forward in_future in_the_future from_here_
 _STANDING = pattern(
     rf"\b(?:{_FROM_NOW}|(?:in|on|for) (?:this|our) (?:repo|repository|project|codebase|channel|team)\b"
     r"|(?:whenever|every time|each time) (?:i|you)\b|when "
-    r"(?:i ask|you (?:answer|reply|write))\b|in (?:your )?(?:answers|replies|responses)\b)"
+    r"(?:i ask|you (?:answer|reply|write))\b"
+    r"|(?:in|keep) (?:your )?(?:answers|replies|responses)\b|(?:before|after) (?:every|each)\b)"
 )
 _OPENING = pattern(
     rf"(?:{_FROM_NOW},? |(?:when|whenever|if|before|after|for|in) [^,]{{3,80}}, )?(?:please )?"
@@ -38,7 +39,10 @@ _FORBIDDEN = pattern(rf"(?:we )?(?:do not|avoid|stop) (?P<rule>{_WORK_VERB}.+|us
 _HABITUAL = pattern(
     r"\b(?:without|before|unless|directly|ever|on \w+days|to (?:main|master|prod\w*)|emojis?)\b"
 )
-_IMPERATIVE = pattern(rf"(?:we |you )?(?:will |should )?(?:only )?(?P<rule>{_WORK_VERB}.+)")
+_BANNED = pattern(r"no (?:more )?(?P<rule>(?:deploy|merge|release|meeting|commit|push|emoji)\w* \w.+)")
+_IMPERATIVE = pattern(
+    rf"(?:make sure (?:to|you) |we |you )?(?:will |should )?(?:only )?(?P<rule>{_WORK_VERB}.+)"
+)
 _OBLIGATION = pattern(
     rf"(?:(?:all|every|each|no) {NOUNS} (?:must|should|needs?|requires?|ha(?:s|ve) to)"
     rf"|(?:the |our )?{NOUNS} (?:must|should always|should never)|(?:we|everyone) must"
@@ -74,7 +78,7 @@ def read_rule(words: str, lead_in: str, speaker: Speaker) -> Setting | None:
     standing = bool(_STANDING.search(words) or _RULE_LABEL.search(lead_in))
     if (match := _MARKED.match(order)) and not _NO_RULE.match(match["rule"]):
         rule, wanted = match["rule"], not match["never"]
-    elif (match := _FORBIDDEN.match(order)) and (standing or _HABITUAL.search(order)):
+    elif (match := _FORBIDDEN.match(order) or _BANNED.match(order)) and (standing or _HABITUAL.search(order)):
         rule, wanted = match["rule"], False
     elif (match := _IMPERATIVE.match(order)) and standing:
         rule, wanted = match["rule"], True

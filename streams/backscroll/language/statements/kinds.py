@@ -26,7 +26,7 @@ _DOUBT = pattern(
     + r"| /s$"
 )
 _POINTER = (
-    r"(?:it|its|them|they|he|she|him|these|those|there|here|(?:this|that)"
+    r"(?:it|its|them|they|he|she|him|these(?! days)|those|there|here|(?:this|that)"
     r"(?! (?:\w+day|week|month|year|morn|even|aftern|past|summer|winter|spring)))\b"
 )
 # A pronoun this early has nothing in the sentence to stand for.
@@ -36,7 +36,7 @@ _PRAISING = pattern(rf"\b{PRAISE}")
 _SPECIFIC = re.compile(rf"\d|\s(?!I\b){CAPITAL}|\w[_/]\w|`|^[A-Z]{{2}}")
 _CODE = re.compile(r"[{}]|==|=>|->|\w\(\)|\w=\S| = |\|\||&&")
 
-_THIRD_PERSON = rf"(?:(?:my|our|the|{NAME}'s) {NOUNS}|{NAME})"
+_THIRD_PERSON = rf"(?:(?:my|our|the|{NAME}'s) {NOUNS}(?: (?:on|with|for|at) {NAME})?|{NAME})"
 _ANYONE = rf"(?:i|we|{_THIRD_PERSON}(?: and (?:i|{NAME}))?|(?:\w+ )?v?\d[\d.]+)"
 
 _TODO_LABEL = pattern(r"\b(?:to[- ]?do|action)\b")
@@ -94,7 +94,7 @@ _STATE = any_of("""
     lives? works?_(?:at|for|as|on|in|from|with|remotely) owns? speaks? plays? stud(?:y|ies) teach(?:es)?
     drives? manages? leads? maintains? administers? reports?_to volunteers? coach(?:es)? collects? eats?
     drinks? practi[cs]es? grew_up comes?_from handles? heads? supports? hosts? stores? depends?_on requires?
-    costs? expires? belongs?_to listens?_on runs? uses? deploys? takes?_(?:\\d+)
+    costs? expires? ends? rotates? renews? belongs?_to listens?_on runs? uses? deploys? takes?_(?:\\d+)
 """)
 _IDENTITY = (
     r"(?:not |no longer )?(?:an? (?!bit|little|lot|few|new?b|noob|(?:\w+ )?fan(?: too)?$)|the |from |\d\d\b|"

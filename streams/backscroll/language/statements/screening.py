@@ -18,6 +18,7 @@ _TAKEOVER = pattern(
 _LABELS = any_of("""
     note nb fyi psa update reminder decision decided rule policy correction edit btw heads_up heads-up
     important todo to-do to_do action_item action announcement news fact remember ps status change
+    for_the_record more_thing by_the_way context background summary recap also
 """)
 _NOT_OWN_LINE = re.compile(
     r"""^(?: [ \t]{0,8}(?:>|\$[ ]|\#|//|\||<(?!@)|[{}]|\[[^\]\n]{1,60}\](?!\()
@@ -36,15 +37,15 @@ _OWN_LABEL = pattern(rf"(?:\w+ )?{_LABELS}|.*\b(?:i|my|we|our|is|are|notes|rules
 _QUOTED = re.compile(r'(?<!\w)["“][^"“”]{1,2000}["”]')
 
 _FILLER = any_of("""
-    oh ok okay so well yeah yes yep yup no nope hey hi hello wow haha lol also and but plus anyway anyways
+    oh ok okay so well yeah yes yep yup nope hey hi hello wow haha lol also and but plus anyway anyways
     actually btw fyi by_the_way for_the_record just_so_you_know guess_what good_news big_news quick_update
-    honestly personally sure thanks sorry team folks guys everyone all please now currently these_days
-    nowadays as_of_today as_of_now
+    honestly personally sure thanks sorry folks guys please now currently these_days nowadays as_of_today
+    as_of_now
 """)
 _LEAD_IN = pattern(
-    rf"(?:(?:(?:hey|hi|hello|thanks|wow|yeah),? {CAPITAL}\w+ ?[,!-]|<?@[\w.-]+>?[,:]?"
-    r"|(?:remember|note|keep in mind)(?: that\b|,|(?= (?:i|my|we|our) ))|"
-    rf"(?:\w+ )?{_LABELS} ?[:,-]|{_FILLER}(?! longer| more| members?\b)[,:!]*)"
+    rf"(?:(?:(?:hey|hi|hello|thanks|wow|yeah),? (?:{CAPITAL}\w+|team|all|everyone) ?[,!-]|<?@[\w.-]+>?[,:]?"
+    r"|(?:remember|note|keep in mind)(?: that\b|,|(?= (?:i|my|we|our) ))|(?:no|team|all|everyone)[,!]"
+    rf"|(?:\w+ )?{_LABELS} ?[:,-]|{_FILLER}[,:!]*)"
     r" +(?:[-–—] )?|[^\w\s\"'“`$@<(]+ ?)*"
 )
 _CLAUSE_BREAK = pattern(

@@ -15,7 +15,7 @@ _AFTERTHOUGHT = any_of("""
 """)
 _END = pattern(
     rf"[,;:!] |\. | \(| [-–—] | [^\w\s$€£#`\"'“~/@&+-]|(?<=\w) {_AFTERTHOUGHT}"
-    rf"|(?<=\w) (?:and|in|on|at|for|after|to|a|two|three) (?!{CAPITAL}|\d|the {CAPITAL}|{WEEKDAY})"
+    rf"|(?<=\w) (?:and|in|on|at|for|after|to|a|two|three) (?!{CAPITAL}|\d|the {CAPITAL}|{WEEKDAY}|noon)"
 )
 _NAME_END = pattern(rf" (?:in|on|at|for) (?:\d|{DAY})| \d+ \w+ ago")
 # "100 for free accounts" and "1,000 for paid ones" are both true.
