@@ -52,6 +52,13 @@ class Settings(BaseSettings):
     recall_timeout: PositiveFloat = 20
     answer_tokens: PositiveInt = 2000
 
+    # Bots
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    matrix_url: str | None = None
+    matrix_token: SecretStr | None = None
+
     # OpenSearch
     opensearch_url: str = "http://127.0.0.1:9200"
     opensearch_username: str | None = None
@@ -78,6 +85,17 @@ class Settings(BaseSettings):
     # A worker's metrics and health endpoints
     metrics_host: str = "127.0.0.1"
     metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
+
+    @property
+    def transport(self) -> Literal["embedded", "kafka", "http"]:
+        match (self.url or "").strip().lower().partition("://")[:2]:
+            case "", "":
+                return "embedded"
+            case "kafka", "://":
+                return "kafka"
+            case "http" | "https", "://":
+                return "http"
+        raise InvalidInput("the URL (BACKSCROLL_URL) must start with kafka://, http:// or https://")
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
