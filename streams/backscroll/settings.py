@@ -24,6 +24,7 @@ class Settings(BaseSettings):
 
     url: str | None = None
     token: SecretStr | None = None
+    scoped_tokens: SecretStr | None = None
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("backscroll"))
     prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")] = "backscroll"
 
