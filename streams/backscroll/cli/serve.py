@@ -1,0 +1,38 @@
+"""`backscroll serve`"""
+
+import asyncio
+import logging
+import signal
+from typing import Annotated
+
+import typer
+
+from backscroll.cli.shell import reported, warn
+from backscroll.client.connection import transport_for
+from backscroll.model.errors import InvalidInput
+from backscroll.settings import Settings
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+) -> None:
+    """Serve the HTTP API, MCP, and a page to inspect memory."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    with reported():
+        asyncio.run(_serve(Settings.load(), host, port))
+
+
+async def _serve(settings: Settings, host: str, port: int) -> None:
+    from backscroll.web.server import listening
+    from backscroll.web.tokens import Tokens
+
+    if (settings.url or "").lower().startswith("http"):
+        raise InvalidInput("to serve, BACKSCROLL_URL must be kafka://, or empty for the embedded store")
+    tokens = Tokens(settings)
+    async with listening(transport_for(settings), tokens, host, port) as server:
+        # uvicorn raises the signal again once it has stopped, which would end us with the store still open.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: server.stop())
+        warn(f"Serving at {server.url}" + ("" if tokens.required else " (no token set: this machine only)"))
+        await server.serve()

@@ -1,0 +1,1 @@
+"""`backscroll serve`: the HTTP API, MCP over HTTP, and the inspector."""

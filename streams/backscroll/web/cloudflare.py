@@ -1,0 +1,167 @@
+"""Cloudflare Agent Memory's routes. Unlike the operations, they refuse an unknown namespace or profile."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+from backscroll.model import requests
+from backscroll.model.errors import NotFound
+from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
+from backscroll.model.memory import Memory, MemoryStatus, MemoryType
+from backscroll.model.results import RecallResult, Summary
+from backscroll.model.wire import OptionalName, shown
+from backscroll.web.caller import Caller
+from backscroll.web.envelope import Ingested, Page, PageInfo, Reply
+from backscroll.web.operations import Messages, ingest_in_batches
+from backscroll.web.routing import (
+    NAMESPACE_SCHEMA,
+    PROFILE,
+    Addressed,
+    Calling,
+    NamespaceSegment,
+    Segment,
+    api_router,
+    decoded,
+)
+
+router = api_router("Cloudflare Agent Memory")
+
+
+class NewNamespace(BaseModel):
+    name: Annotated[str, Field(pattern=NAMESPACE_SCHEMA["pattern"])]
+
+
+class NamespaceEntry(BaseModel):
+    """In snake_case, as Cloudflare has it."""
+
+    id: str
+    name: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class Paging(BaseModel):
+    per_page: requests.PageSize = 20
+    cursor: requests.Cursor | None = None
+
+
+class MemoryFilter(Paging):
+    session_id: OptionalName = None
+    type: MemoryType | None = None
+    status: Literal[MemoryStatus, "all"] = "current"
+
+
+class Conversation(Messages):
+    wait: bool = True
+    """Reply once the messages have been made into memories, and not as soon as they are stored."""
+
+
+@router.post("/namespaces", status_code=201)
+async def create_namespace(caller: Calling, body: NewNamespace) -> Reply[NamespaceEntry]:
+    created = await caller.call(ProfileRef.whole(body.name), requests.CreateNamespace())
+    return Reply(result=NamespaceEntry(**dict(created)))
+
+
+@router.get("/namespaces")
+async def list_namespaces(caller: Calling, query: Annotated[Paging, Query()]) -> Page[NamespaceEntry]:
+    """The namespaces that the token is for, by name."""
+    request = requests.ListNamespaces(limit=query.per_page, cursor=query.cursor)
+    page = await caller.call(ProfileRef.whole(DEFAULT_NAMESPACE), request)
+    entries = [NamespaceEntry(**dict(namespace)) for namespace in page.namespaces]
+    info = PageInfo(cursor=page.cursor, per_page=query.per_page, count=len(entries))
+    return Page(result=entries, result_info=info)
+
+
+@router.get("/namespaces/{namespace}")
+async def get_namespace(caller: Calling, namespace: NamespaceSegment) -> Reply[NamespaceEntry]:
+    found = await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.GetNamespace())
+    return Reply(result=NamespaceEntry(**dict(found)))
+
+
+@router.delete("/namespaces/{namespace}")
+async def delete_namespace(caller: Calling, namespace: NamespaceSegment) -> Reply[None]:
+    """Erases every profile in it."""
+    await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.DeleteNamespace())
+    return Reply(result=None)
+
+
+@router.post(f"{PROFILE}/ingest")
+async def ingest(caller: Calling, ref: Addressed, body: Conversation) -> Ingested:
+    """Stores messages and makes memories of them. If one of them is invalid, none is stored."""
+    await _require_namespace(caller, ref)
+    return Ingested(result=None, result_info=await ingest_in_batches(caller, ref, body, wait=body.wait))
+
+
+@router.post(f"{PROFILE}/remember")
+async def remember(caller: Calling, ref: Addressed, body: requests.Remember) -> Reply[Memory]:
+    await _require_namespace(caller, ref)
+    return Reply(result=await caller.call(ref, body))
+
+
+@router.post(f"{PROFILE}/recall")
+async def recall(caller: Calling, ref: Addressed, body: requests.Recall) -> Reply[RecallResult]:
+    result = await caller.call(ref, body)
+    if not result.candidates:
+        await _require_profile(caller, ref)
+    return Reply(result=result)
+
+
+@router.get(f"{PROFILE}/memories")
+async def list_memories(
+    caller: Calling, ref: Addressed, query: Annotated[MemoryFilter, Query()]
+) -> Page[Memory]:
+    """Newest first."""
+    page = await caller.profile(ref).list(
+        query.type, query.session_id, query.status, query.per_page, query.cursor
+    )
+    if not page.memories:
+        await _require_profile(caller, ref)
+    info = PageInfo(cursor=page.cursor, per_page=query.per_page, count=len(page.memories))
+    return Page(result=page.memories, result_info=info)
+
+
+@router.get(f"{PROFILE}/memories/{{id}}")
+async def get_memory(caller: Calling, ref: Addressed, id: Segment) -> Reply[Memory]:
+    return Reply(result=await caller.profile(ref).get(decoded(id, "id")))
+
+
+@router.delete(f"{PROFILE}/memories/{{id}}")
+async def delete_memory(caller: Calling, ref: Addressed, id: Segment) -> Reply[Memory]:
+    """Erases the memory and its source messages."""
+    return Reply(result=await caller.profile(ref).delete(decoded(id, "id")))
+
+
+@router.post(f"{PROFILE}/summary")
+async def get_summary(caller: Calling, ref: Addressed, body: requests.Summarize) -> Reply[Summary]:
+    await _require_profile(caller, ref)
+    return Reply(result=await caller.call(ref, body))
+
+
+@router.delete(PROFILE)
+async def delete_profile(caller: Calling, ref: Addressed) -> Reply[None]:
+    await _require_profile(caller, ref, writes=True)
+    await caller.call(ref, requests.DeleteProfile())
+    return Reply(result=None)
+
+
+@router.delete(f"{PROFILE}/sessions/{{session}}")
+async def delete_session(caller: Calling, ref: Addressed, session: Segment) -> Reply[None]:
+    """Deleting an unknown session is not an error."""
+    request = requests.DeleteSession.parse({"sessionId": decoded(session, "sessionId")})
+    await _require_profile(caller, ref, writes=True)
+    await caller.call(ref, request)
+    return Reply(result=None)
+
+
+async def _require_namespace(caller: Caller, ref: ProfileRef) -> None:
+    if ref.namespace != DEFAULT_NAMESPACE:
+        await caller.call(ref, requests.GetNamespace())
+
+
+async def _require_profile(caller: Caller, ref: ProfileRef, *, writes: bool = False) -> None:
+    caller.access.check(ref.namespace, writes=writes)
+    if not (await caller.call(ref, requests.GetStatus())).exists:
+        await _require_namespace(caller, ref)
+        raise NotFound(f"there is no profile {shown(ref.name)}")

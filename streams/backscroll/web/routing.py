@@ -1,0 +1,94 @@
+"""What the API's routes share: the caller, the profile in the path, and how a body is read."""
+
+import warnings
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+
+from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import ProfileRef
+from backscroll.model.limits import NAMESPACE_CHARACTERS
+from backscroll.web.body import parse_object, read_body
+from backscroll.web.caller import Caller
+from backscroll.web.envelope import Failure
+
+# FastAPI silences this while it wraps a body's model, but our models are built later, on first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
+
+PROFILE = "/namespaces/{namespace}/profiles/{profile}"
+
+NAMESPACE_SCHEMA: dict[str, Any] = {"pattern": f"^[A-Za-z0-9_-]{{1,{NAMESPACE_CHARACTERS}}}$"}
+NamespaceSegment = Annotated[str, Path(json_schema_extra=NAMESPACE_SCHEMA, examples=["default"])]
+Segment = Annotated[str, Path(description="Up to 256 characters, percent-encoded.", min_length=1)]
+
+
+def decoded(segment: str, field: str) -> str:
+    try:
+        return unquote(segment, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidInput(f'"{field}" is not percent-encoded UTF-8') from None
+
+
+def authenticate(request: Request) -> Caller:
+    state = request.app.state
+    return Caller(state.tokens.access_for(request.headers.get("authorization", "")), state.transport)
+
+
+async def profile_in_path(namespace: NamespaceSegment, profile: Segment) -> ProfileRef:
+    return ProfileRef(decoded(namespace, "namespace"), decoded(profile, "profile"))
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+Addressed = Annotated[ProfileRef, Depends(profile_in_path)]
+
+
+class _JsonRequest(Request):
+    """A request whose body is JSON, whatever it was labelled: `curl -d` calls it a form."""
+
+    def __init__(self, request: Request, body: bytes) -> None:
+        super().__init__({**request.scope, "headers": [(b"content-type", b"application/json")]})
+        self._fields = parse_object(body)
+        self._text = body or b"{}"
+
+    async def body(self) -> bytes:
+        return self._text
+
+    async def json(self) -> Any:
+        return self._fields
+
+
+class _GuardedRoute(APIRoute):
+    """Checks the token and the limits. A dependency would run only after FastAPI had read the whole body."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            request.state.caller = authenticate(request)
+            body = await read_body(request) if request.method == "POST" else b""
+            return await handle(_JsonRequest(request, body))
+
+        return guarded
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(
+        tags=[tag],
+        route_class=_GuardedRoute,
+        # This only puts the scheme in the OpenAPI document.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={
+            "4XX": {"model": Failure, "description": "Refused. The message says why."},
+            503: {"model": Failure, "description": "A broker, store or model cannot be used now."},
+        },
+        generate_unique_id_function=lambda route: route.name,
+    )
