@@ -1,6 +1,7 @@
 """Requests to OpenSearch, with their retries and their errors."""
 
 import asyncio
+import base64
 import logging
 import random
 import ssl
@@ -146,10 +147,9 @@ class Server:
             options: Json = {}
             if settings.opensearch_username:
                 password = settings.opensearch_password
-                options["http_auth"] = (
-                    settings.opensearch_username,
-                    password.get_secret_value() if password else "",
-                )
+                login = f"{settings.opensearch_username}:{password.get_secret_value() if password else ''}"
+                # The client's own `http_auth` encodes as Latin-1, where the server reads UTF-8.
+                options["headers"] = {"authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
             if urlsplit(settings.opensearch_url).scheme == "https":
                 options["ssl_context"] = _trust(settings)
             self._client = AsyncOpenSearch(

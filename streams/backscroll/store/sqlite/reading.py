@@ -20,7 +20,7 @@ _CONTENT = "CROSS JOIN documents d USING (number) CROSS JOIN slots USING (slot)"
 
 
 def rows(db: Connection, columns: str, source: str, values: Sequence[str | int]) -> list[list[Any]]:
-    """All rows in one step. sqlite3 gives up the GIL at each step, and a busy thread then keeps it for 5 ms."""
+    """All rows in one step. sqlite3 gives up the GIL at each, and a busy thread then keeps it for 5 ms."""
     query = f"SELECT json_group_array(json_array({columns})) FROM {source}"
     found: list[list[Any]] = orjson.loads(db.execute(query, values).fetchone()[0])
     return found

@@ -1,6 +1,7 @@
 """The store's interface over the files, with everything that blocks kept off the event loop."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -16,6 +17,8 @@ from backscroll.store.sqlite.files import Files, transaction
 from backscroll.store.sqlite.vectors import Matrices, Matrix
 
 T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
 
 _READING_THREADS = 4
 _WRITING_THREADS = 4
@@ -47,7 +50,13 @@ class SqliteStore(Store):
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
         found = {}
         for name in await asyncio.get_running_loop().run_in_executor(self._readers, self._files.scopes):
-            if counts := await self._read(name, lambda db: reading.tagged(db, tags)):
+            try:
+                counts = await self._read(name, lambda db: reading.tagged(db, tags))
+            except Unavailable as error:
+                # One damaged file must not stop the work of every other profile.
+                _log.warning("%s", error)
+                continue
+            if counts:
                 found[name] = counts
         return found
 
