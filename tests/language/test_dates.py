@@ -86,6 +86,8 @@ def test_a_phrase_is_resolved_in_the_offset_it_was_said_in(text, label):
         "every Tuesday, and on Fridays",
         "Standup is on Tuesday",
         "next Friday",
+        "We were busiest on Friday evenings",
+        "Bo gets paged on Monday",
         "my last year of school",
         "the next day",
         "two or three days ago",

@@ -104,6 +104,8 @@ def test_a_restatement_has_the_same_topic_and_claim(one, other):
         ("No deploys after 4pm on Fridays", "instruction"),
         ("Make sure you run the linter before every commit", "instruction"),
         ("Keep answers short", "instruction"),
+        ("The lease costs €900 a month and ends on 1 May 2025", "fact"),
+        ("The outage was caused by a full disk", "event"),
         ("Never force-push", "instruction"),
         ("Always cite sources when I ask about law", "instruction"),
         ("All migrations must be reviewed by Bo", "instruction"),

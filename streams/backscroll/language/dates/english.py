@@ -32,7 +32,10 @@ _NO_VERB = (
     r"(?:(?<!may)|(?! [a-z])|(?= (?:at|and|in|on|for|to|is|was|the|with|but|so|when|because|from|until|i|we"
     r"|after|before|by|as|last|this|next)\b))"
 )
-_NO_COPULA = "".join(f"(?<!{word} )" for word in (r"\bis", r"\bare", r"\bam", r"\bbe", "'m", "'re", "feel"))
+_NO_COPULA = "".join(
+    f"(?<!{word} )"
+    for word in (r"\bis", r"\bare", r"\bam", r"\bbe", "'m", "'re", "feel", r"\bget", "gets", "getting")
+)
 _MOODS = "excited|stressed|worried|concerned|interested|tired|scared|thrilled|pumped|stoked|supposed|expected"
 _NO_OWNER = "".join(f"(?<!\\b{word} )" for word in ("the", "my", "his", "her", "our", "your", "their", "its"))
 
@@ -129,6 +132,7 @@ ENGLISH = Language(
     r"|thousand|and a|(?:\d|two|three) (?:or|to)"
     r"|(?:day|week|month|year)s? (?:before|after|from|starting|starting from|and)|[a-z]+ty"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day(?: of)?) \Z",
-    not_before=r" (?:(?:nine|seven|eigh)teen|two thousand|twenty|of \d\d\b|before last|after next|week\b)",
+    not_before=r" (?:(?:nine|seven|eigh)teen|two thousand|twenty|of \d\d\b|before last|after next|week\b"
+    r"|(?:morning|afternoon|evening|night)s\b)",
     ranges=r"from … (?:to|until|through) |between … and ",
 )

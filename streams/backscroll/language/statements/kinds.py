@@ -75,11 +75,13 @@ _NO_EVENT = any_of("""
 """)
 _HAPPENED = pattern(
     rf"(?:(?P<who>{_ANYONE}) (?:(?:have|has|had|was|were|(?:have|has) been) )?)?{ADVERBS}(?!{_NO_EVENT})"
-    rf"(?:(?P<milestone>{_MILESTONE})|{PAST_TENSE}\b|(?P<dated>was|were|did)\b)"
+    rf"(?:(?P<milestone>{_MILESTONE}|(?:caused|fixed|triggered) by|due to|traced to)|{PAST_TENSE}\b|(?P<dated>was|were|did)\b)"
 )
 _PLANNED = pattern(
     rf"{_ANYONE} (?:(?:am|is|are) {ADVERBS}(?:\w+ing|off|out|away|on)|will|have an?|has an?|is|are|\w+s) "
 )
+
+_HOLDS = pattern(rf"{_ANYONE} (?:costs|expires|renews|lives|works|owns|uses|requires|keeps|needs) ")
 
 _DECISION = pattern(
     rf"let's (?:go with|stick with|standardi[sz]e on) \S|(?:i|we|the team|{NAME}) "
@@ -157,7 +159,8 @@ def is_event(words: str, *, dated: bool) -> bool:
         return False
     match = _HAPPENED.match(words)
     if not match:
-        return dated and bool(_PLANNED.match(words)) and not _PRAISING.search(words)
+        planned = dated and _PLANNED.match(words) and not _HOLDS.match(words)
+        return bool(planned) and not _PRAISING.search(words)
     if dated:
         return bool(match["who"] or match["milestone"] or len(words.split()) > _SHORT_DESCRIPTION_WORDS)
     specific = bool(_SPECIFIC.search(words, match.end()))
