@@ -75,7 +75,8 @@ _NO_EVENT = any_of("""
 """)
 _HAPPENED = pattern(
     rf"(?:(?P<who>{_ANYONE}) (?:(?:have|has|had|was|were|(?:have|has) been) )?)?{ADVERBS}(?!{_NO_EVENT})"
-    rf"(?:(?P<milestone>{_MILESTONE}|(?:caused|fixed|triggered) by|due to|traced to)|{PAST_TENSE}\b|(?P<dated>was|were|did)\b)"
+    rf"(?:(?P<milestone>{_MILESTONE}|(?:caused|fixed|triggered) by|due to|traced to)|{PAST_TENSE}\b"
+    r"|(?P<dated>was|were|did)\b)"
 )
 _PLANNED = pattern(
     rf"{_ANYONE} (?:(?:am|is|are) {ADVERBS}(?:\w+ing|off|out|away|on)|will|have an?|has an?|is|are|\w+s) "
