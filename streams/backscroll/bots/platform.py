@@ -1,0 +1,81 @@
+"""What a chat platform gives the watcher, and takes from it."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Protocol
+
+from backscroll.bots.progress import Progress
+from backscroll.model.message import Message
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    session: str
+    """Names the channel's session, and its own profile."""
+    private: bool
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message, new or edited. Never one of the bot's own."""
+
+    channel: Channel
+    message: Message
+
+
+@dataclass(frozen=True)
+class Request:
+    """A message addressed to the bot."""
+
+    channel: Channel
+    message: Message
+    text: str
+    """Its words, without the mention."""
+
+
+@dataclass(frozen=True)
+class Deleted:
+    channel: Channel
+    external_id: str
+
+
+@dataclass(frozen=True)
+class Behind:
+    """The channel may hold something that the watcher has not seen."""
+
+    channel_id: str
+
+
+Change = Said | Request | Deleted
+
+
+@dataclass(frozen=True)
+class Link:
+    label: str
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """Plain text, which the platform must show as such."""
+    links: tuple[Link, ...] = ()
+
+
+class Platform(Protocol):
+    """Raises `Unavailable` for what may pass, `NotFound` for a channel out of reach, and `Unauthorized`."""
+
+    async def sign_in(self) -> str:
+        """Checks the credentials, and returns a name for the bot's account that no other has."""
+
+    def listen(self, progress: Progress) -> AsyncGenerator[Change | Behind, None]:
+        """What happens from now on, with `Behind` for every channel at first and after any gap."""
+
+    def catch_up(self, channel_id: str, progress: Progress) -> AsyncGenerator[list[Change], None]:
+        """What was missed. A page has been dealt with by the time that the next is asked for."""
+
+    async def reply(self, request: Request, reply: Reply) -> None:
+        """Answers in the request's thread."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,165 @@
+"""The core of every bot: keeps memory in step with the channels, and answers when spoken to."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import aclosing, closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from backscroll.bots.platform import Behind, Change, Channel, Deleted, Platform, Reply, Request, Said
+from backscroll.bots.progress import Progress
+from backscroll.bots.replies import respond
+from backscroll.client.connection import Client
+from backscroll.client.profile import Profile
+from backscroll.model.clock import now_ms, to_ms
+from backscroll.model.errors import BackscrollError, NotFound, Unauthorized, Unavailable
+from backscroll.model.message import Message
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
+_HISTORY_WAIT_SECONDS = 10
+_STILL_READING = "\n(I am still reading this channel's history.)"
+_OUT_OF_REACH = Reply("I can't reach my memory just now. Please try again later.")
+
+
+async def watch(
+    platform: Platform, client: Client, progress_file: Callable[[str], Path], shared: str | None = None
+) -> None:
+    """Runs until cancelled. Public channels write to the profile `shared`, if there is one."""
+    try:
+        account = await platform.sign_in()
+        with closing(Progress(progress_file(account))) as progress:
+            log.info("watching as %s", account)
+            async with asyncio.TaskGroup() as tasks:
+                await _Watcher(platform, client, progress, shared, tasks).run()
+    except* BackscrollError as errors:
+        raise errors.exceptions[0] from None
+    finally:
+        await platform.close()
+
+
+async def _persistently(work: Callable[[], Awaitable[object]]) -> None:
+    """Outlasts an outage. Every write here can be repeated without harm."""
+    pause = _FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            await work()
+        except Unavailable as error:
+            log.warning("%s; trying again in %g s", error, pause)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        except NotFound as error:
+            log.warning("%s", error)
+            return
+        else:
+            return
+
+
+class _Watcher:
+    def __init__(
+        self,
+        platform: Platform,
+        client: Client,
+        progress: Progress,
+        shared: str | None,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        self._platform = platform
+        self._client = client
+        self._progress = progress
+        self._shared = client.profile(shared) if shared is not None else None
+        self._tasks = tasks
+        self._behind: set[str] = set()
+        self._reading: dict[str, asyncio.Task[None]] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        # Requests from before the first run were answered by an earlier bot, or are stale.
+        self._since = int(progress.get("bot", "since") or now_ms())
+        progress.put("bot", {"since": str(self._since)})
+
+    async def run(self) -> None:
+        await _persistently(self._listen)
+
+    async def _listen(self) -> None:
+        async with aclosing(self._platform.listen(self._progress)) as events:
+            async for event in events:
+                if isinstance(event, Behind):
+                    self._schedule(event.channel_id)
+                elif isinstance(event, Request):
+                    self._tasks.create_task(self._serve_live(event))
+                else:
+                    await _persistently(partial(self._store, [event]))
+
+    def _schedule(self, channel_id: str) -> None:
+        self._behind.add(channel_id)
+        if channel_id not in self._reading:
+            self._reading[channel_id] = self._tasks.create_task(self._keep_up(channel_id))
+
+    async def _keep_up(self, channel_id: str) -> None:
+        while channel_id in self._behind:
+            self._behind.remove(channel_id)
+            await _persistently(partial(self._catch_up, channel_id))
+        del self._reading[channel_id]
+
+    async def _catch_up(self, channel_id: str) -> None:
+        async with aclosing(self._platform.catch_up(channel_id, self._progress)) as pages:
+            async for page in pages:
+                await _persistently(partial(self._store, page))
+                for request in page:
+                    if isinstance(request, Request) and _said_at(request.message) >= self._since:
+                        await self._serve(request)
+
+    async def _store(self, changes: Sequence[Change]) -> None:
+        batches: dict[Channel, list[Message]] = {}
+        for change in changes:
+            if isinstance(change, Said):
+                batches.setdefault(change.channel, []).append(change.message)
+            elif isinstance(change, Deleted):
+                await self._delete(change.channel, change.external_id)
+        for channel, messages in batches.items():
+            # Live ones too: an edit must not bring back a message of a deleted session.
+            await self._profile(channel).ingest(messages, wait=False, backfill=True)
+
+    async def _delete(self, channel: Channel, external_id: str) -> None:
+        # The channel may have changed between public and private since the message was stored.
+        for profile in filter(None, (self._client.profile(channel.session), self._shared)):
+            await profile.delete_message(channel.session, external_id)
+
+    def _profile(self, channel: Channel) -> Profile:
+        return self._shared if self._shared and not channel.private else self._client.profile(channel.session)
+
+    async def _serve_live(self, request: Request) -> None:
+        unread = False
+        if reading := self._reading.get(request.channel.id):
+            unread = bool((await asyncio.wait([reading], timeout=_HISTORY_WAIT_SECONDS))[1])
+        await self._serve(request, unread)
+
+    async def _serve(self, request: Request, unread: bool = False) -> None:
+        """Once for each request, though it can come both live and in a catching-up."""
+        channel, name = request.channel, str(request.message.external_id)
+        answered = f"answered/{channel.id}"
+        async with self._turns[channel.id]:
+            if self._progress.get(answered, name) is not None:
+                return
+            try:
+                if request.message.edited_at:
+                    # Before the mention was added it was stored, and would now be its own evidence.
+                    await self._delete(channel, name)
+                reply = await respond(self._profile(channel), request)
+            except Unauthorized:
+                raise
+            except BackscrollError as error:
+                log.warning("a request in %s failed: %s", channel.id, error)
+                reply = _OUT_OF_REACH
+            if unread:
+                reply = replace(reply, text=reply.text + _STILL_READING)
+            await _persistently(partial(self._platform.reply, request, reply))
+            self._progress.put(answered, {name: ""})
+
+
+def _said_at(message: Message) -> int:
+    return to_ms(message.timestamp) if message.timestamp else 0
