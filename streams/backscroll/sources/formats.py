@@ -43,9 +43,11 @@ READERS: dict[Format, Reader] = {
 
 def recognise(file: File) -> Format | None:
     head = file.head()
-    checked(1, head.partition("\n")[0])
     paths = outline(head)
-    return next((name for name, reader in READERS.items() if reader.recognises(head, paths)), None)
+    found = next((name for name, reader in READERS.items() if reader.recognises(head, paths)), None)
+    if found is None:
+        checked(1, head.partition("\n")[0])
+    return found
 
 
 def presume(file: File) -> Format | None:

@@ -41,6 +41,8 @@ _HEADERS = {
 _DELIMITERS = ",;\t|"
 _PROBED_LINES = 20
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+_POINT_ZERO = re.compile(r"\A(\d+)\.0\Z")
+_SERIAL_DATE = re.compile(r"\d{5}([.,]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -119,14 +121,20 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
         nonlocal naive
         if not text:
             return None
+        if _SERIAL_DATE.fullmatch(text):
+            raise InvalidInput(f"{shown(text)} is a spreadsheet's day number; format that column as a date")
         written = read_time(text, order, field)
         naive = naive or written.tzinfo is None
         return in_zone(written, options.zone)
 
     def message(row: dict[str, str]) -> Message | Skip:
-        if _ROUNDED_NUMBER.fullmatch(name := row.get("external_id", "")):
-            raise InvalidInput(f"the id {shown(name)} was rounded by a spreadsheet; save that column as text")
-        when = moment(_when(row), "timestamp")
+        if _ROUNDED_NUMBER.fullmatch(given := row.get("external_id", "")):
+            raise InvalidInput(
+                f"the id {shown(given)} was rounded by a spreadsheet; save that column as text"
+            )
+        # A column of numbers with a gap in it comes back from a data frame as 12.0.
+        row |= {key: _POINT_ZERO.sub(r"\1", value) for key, value in row.items() if key.endswith("_id")}
+        name, when = row.get("external_id"), moment(_when(row), "timestamp")
         if when and not name:
             name = ids.next(f"{when:%Y-%m-%dT%H:%M:%S}", row.get("author"), row["content"])
         fields = {

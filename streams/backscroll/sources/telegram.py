@@ -51,9 +51,12 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 def read(file: File, options: Options) -> Iterator[Item]:
     stream = JsonStream(file)
-    if "messages" in outline(file.head()):
+    paths = outline(file.head())
+    if "messages" in paths:
         yield from _chat(stream, options)
         return
+    if not paths & _ACCOUNT:
+        raise Problem('is not a Telegram export: it has neither "messages" nor "chats"')
     for _ in _under(stream, _CHAT_LISTS):
         for _ in _under(stream, ("list",)):
             for _ in stream.items():

@@ -1,6 +1,7 @@
 """WhatsApp's exported text, from Android (`date, time - Name: text`) or iOS (`[date, time] Name: text`)."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -56,7 +57,7 @@ _DELETED = {
     "diese nachricht wurde gelöscht",
     "ce message a été supprimé",
 }
-_COPY_NUMBER = re.compile(r" ?\(\d+\)$")
+_COPY_NUMBER_AND_SUFFIX = re.compile(r"( ?\(\d{1,2}\))?(\.txt|\.zip)?(\.gz)?$", re.IGNORECASE)
 _PROBED_LINES = 10
 _UNNAMED_SESSION = "whatsapp"
 _UNNAMED = Note(
@@ -97,7 +98,7 @@ def _session(file: File) -> str | None:
     path = PurePath(file.name)
     for name in (path.name, path.parent.name if path.name == "_chat.txt" else ""):
         if "WhatsApp" in name and " " in name:
-            return _COPY_NUMBER.sub("", name.removesuffix(".gz").removesuffix(".txt").removesuffix(".zip"))
+            return unicodedata.normalize("NFC", _COPY_NUMBER_AND_SUFFIX.sub("", name))
     return None
 
 
@@ -143,7 +144,7 @@ def _message(
         text,
         session_id=session,
         # The author is left out: the name is the one in the phone's contacts on the day of the export.
-        external_id=ids.next(f"{wall:%Y-%m-%dT%H:%M}", text),
+        external_id=ids.next(f"{wall:%Y-%m-%dT%H:%M}", unicodedata.normalize("NFKC", text)),
         author=author,
         timestamp=in_zone(wall, options.zone),
     )
