@@ -2,8 +2,9 @@
 
 import typer
 
-from backscroll.cli import corrections, memories, profiles, recall
+from backscroll.cli import corrections, dead_letters, memories, profiles, recall
 from backscroll.cli.demo import demo
+from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
 from backscroll.cli.shell import FAILURE, warn
 from backscroll.cli.worker import worker
@@ -43,6 +44,8 @@ app.command(rich_help_panel=_CORRECT)(corrections.consolidate)
 app.command(rich_help_panel=_CORRECT)(corrections.reextract)
 
 app.command(rich_help_panel=_RUN)(worker)
+app.command(rich_help_panel=_RUN)(doctor)
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import SecretStr
 
+from backscroll.client.pages import pages
 from backscroll.client.profile import Profile
 from backscroll.client.transport import Transport
 from backscroll.model import requests
@@ -38,13 +39,8 @@ class Client:
 
     async def list_profiles(self) -> list[str]:
         """The names of the namespace's profiles, sorted."""
-        names: list[str] = []
-        cursor = None
-        while True:
-            page = await self._opened().call(self._namespace, requests.ListProfiles(cursor=cursor))
-            names += page.profiles
-            if not (cursor := page.cursor):
-                return sorted(names)
+        listing = pages(self._opened(), self._namespace, requests.ListProfiles())
+        return sorted([name async for page in listing for name in page.profiles])
 
     async def delete_profile(self, name: str) -> None:
         """Erases everything that the profile has accepted until now."""
@@ -67,17 +63,16 @@ def connect(
 
 def transport_for(settings: Settings) -> Transport:
     # Each transport is imported when it is wanted, since each brings libraries that the others do not need.
-    if not settings.url:
-        from backscroll.client.embedded import EmbeddedTransport
+    match settings.transport:
+        case "embedded":
+            from backscroll.client.embedded import EmbeddedTransport
 
-        return EmbeddedTransport(settings)
-    match settings.url.partition("://")[0].lower():
+            return EmbeddedTransport(settings)
         case "kafka":
             from backscroll.client.kafka import KafkaTransport
 
             return KafkaTransport(settings)
-        case "http" | "https":
+        case "http":
             from backscroll.client.http import HttpTransport
 
             return HttpTransport(settings)
-    raise InvalidInput("the URL (BACKSCROLL_URL) must start with kafka://, http:// or https://")

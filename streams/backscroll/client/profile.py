@@ -19,6 +19,7 @@ from backscroll.client.batches import (
     encoded_size,
     validated,
 )
+from backscroll.client.pages import pages
 from backscroll.client.transport import Transport
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput, Unavailable
@@ -134,12 +135,8 @@ class Profile:
 
     async def history(self, id: str) -> builtins.list[Memory]:
         """Every version in the memory's chain, oldest first."""
-        page = await self._call(requests.History, id=id)
-        versions = page.memories
-        while page.cursor:
-            page = await self._call(requests.History, id=id, cursor=page.cursor)
-            versions += page.memories
-        return versions
+        listing = pages(self._transport(), self._ref, requests.History.parse({"id": id}))
+        return [memory async for page in listing for memory in page.memories]
 
     async def forget(self, id: str) -> Memory:
         """Takes a memory that is no longer true out of recall, and keeps it in history."""
@@ -213,13 +210,9 @@ class Profile:
 
     async def export(self) -> AsyncIterator[dict[str, Any]]:
         """Everything in the profile, as JSON-ready records for `restore`."""
-        cursor = None
-        while True:
-            page = await self._call(requests.Export, cursor=cursor)
+        async for page in pages(self._transport(), self._ref, requests.Export()):
             for record in page.records:
                 yield record
-            if not (cursor := page.cursor):
-                return
 
     async def restore(
         self, records: Stream[Mapping[str, Any]], wait: bool = True, timeout: float = 300

@@ -1,5 +1,7 @@
 """What a client needs of the way to an engine."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Protocol
 
 from backscroll.model.ids import ProfileRef
@@ -14,3 +16,12 @@ class Transport(Protocol):
 
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
         """Runs one operation. The request fits in `limits.PAYLOAD_BYTES`, and so does the result."""
+
+
+@asynccontextmanager
+async def opened(transport: Transport) -> AsyncIterator[Transport]:
+    await transport.open()
+    try:
+        yield transport
+    finally:
+        await transport.close()

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import PAYLOAD_BYTES
 from backscroll.model.wire import Wire
+from backscroll.store.records import Record
+
+T = TypeVar("T", bound=Record)
 
 _CURSOR = re.compile(r"(?:[0-9a-f]{2})+")
 
@@ -22,6 +26,11 @@ def from_cursor(cursor: str | None) -> str | None:
     if not position.isascii():
         raise InvalidInput('"cursor" is not one that an earlier page gave')
     return position.decode()
+
+
+def cut_page(records: list[T], limit: int) -> tuple[list[T], str | None]:
+    """The first `limit` records, and a cursor if there are more."""
+    return records[:limit], to_cursor(records[limit - 1].position) if len(records) > limit else None
 
 
 def fitting(items: Sequence[Wire]) -> int:

@@ -242,6 +242,14 @@ class ListProfiles(Request[results.ProfilePage]):
     cursor: Cursor | None = None
 
 
+class ListFailures(Request[results.FailurePage]):
+    """The profiles with failed chunks, in the namespace in the key."""
+
+    op = "listFailures"
+    limit: PageSize = 100
+    cursor: Cursor | None = None
+
+
 class GetNamespace(Request[results.Namespace]):
     """The namespace in the key."""
 

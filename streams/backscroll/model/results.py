@@ -90,6 +90,18 @@ class ProfilePage(Wire):
     cursor: str | None = None
 
 
+class Failure(Wire):
+    profile: str
+    chunks: int
+    problem: str | None = None
+    """Why the first of them failed."""
+
+
+class FailurePage(Wire):
+    failures: list[Failure]
+    cursor: str | None = None
+
+
 class Namespace(Wire):
     id: str
     name: str

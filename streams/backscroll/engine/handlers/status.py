@@ -3,14 +3,16 @@
 import asyncio
 
 from backscroll.engine.dispatch import Call, handles
+from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.inference.errors import ModelDown, ModelMisconfigured
 from backscroll.ingest.markers import mark_flushed
 from backscroll.ingest.repair import retry_chunks
 from backscroll.ingest.versions import TASK_LIFETIME_MS
 from backscroll.model.clock import now_ms, sortable
 from backscroll.model.errors import explain
-from backscroll.model.requests import Flush, GetStatus, Retry
-from backscroll.model.results import Changed, Flushed, Status
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import Flush, GetStatus, ListFailures, Retry
+from backscroll.model.results import Changed, Failure, FailurePage, Flushed, Status
 from backscroll.store import tags
 from backscroll.store.interface import Kind, Where
 from backscroll.store.records import ChunkRecord, ProfileRecord
@@ -35,6 +37,26 @@ async def retry(call: Call, _: Retry) -> Changed:
         await retry_chunks(call.profile, chunks)
         count += len(chunks)
     return Changed(count=count)
+
+
+@handles(ListFailures)
+async def list_failures(call: Call, request: ListFailures) -> FailurePage:
+    await call.profile.refresh()
+    counts = await call.services.store.tagged([tags.FAILED])
+    after = from_cursor(request.cursor) or ""
+    entries = await call.services.catalog.get(
+        ProfileRecord, sorted(scope for scope in counts if scope > after)
+    )
+    ours = [entry for entry in entries.values() if entry.namespace == call.profile.ref.namespace]
+    page, cursor = cut_page(ours, request.limit)
+    failures = []
+    for entry in page:
+        records = call.work.workspace(ProfileRef(entry.namespace, entry.name)).records
+        for chunk in await records.scan(ChunkRecord, tags.FAILED, limit=1):
+            failures.append(
+                Failure(profile=entry.name, chunks=counts[entry.id][tags.FAILED], problem=chunk.problem)
+            )
+    return FailurePage(failures=failures, cursor=cursor)
 
 
 @handles(GetStatus)

@@ -1,0 +1,50 @@
+"""What a program can rely on without talking to a store."""
+
+import subprocess
+import sys
+
+import pytest
+
+import backscroll
+from backscroll.engine.dispatch import HANDLERS
+from backscroll.model.requests import OPERATIONS
+
+HEAVY = {"faust", "onnxruntime", "fastembed", "openai", "opensearchpy", "aiokafka", "fastapi"}
+
+
+def test_the_public_names_are_these():
+    assert sorted(backscroll.__all__) == [
+        *("BackscrollError", "Candidate", "Client", "InvalidInput", "Memory", "MemoryPage", "Message"),
+        *("NotFound", "Profile", "RecallResult", "Receipt", "Source", "Status", "Unauthorized"),
+        *("Unavailable", "connect"),
+    ]
+
+
+def test_every_operation_has_a_handler():
+    assert set(HANDLERS) == set(OPERATIONS.values())
+
+
+def test_importing_and_asking_for_help_load_nothing_heavy():
+    script = "import sys, backscroll.cli as c; c.app(['--help'], standalone_mode=False); print(*sys.modules)"
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    loaded = set(printed.splitlines()[-1].split())
+    assert "backscroll" in loaded
+    assert not loaded & HEAVY
+
+
+async def test_a_client_that_is_not_open_says_how_to_open_it():
+    with pytest.raises(backscroll.InvalidInput, match="async with"):
+        await backscroll.connect().profile("team").status()
+
+
+def test_a_url_of_no_known_kind_is_refused():
+    with pytest.raises(backscroll.InvalidInput, match="kafka://"):
+        backscroll.connect("localhost:9092")
+
+
+def test_a_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("BACKSCROLL_LLM_TIMEOUT", "soon")
+    with pytest.raises(backscroll.InvalidInput, match="BACKSCROLL_LLM_TIMEOUT"):
+        backscroll.connect()

@@ -1,0 +1,60 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backscroll import Message
+from backscroll.engine import Engine
+from backscroll.ingest import window
+from backscroll.ingest.revisions import arriving
+from backscroll.model import clock
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import Ingest
+from backscroll.store.records import ChunkRecord
+from tests.support.conversation import said
+from tests.support.waiting import eventually
+
+
+@given(st.lists(st.integers(1, 15_000), max_size=20))
+def test_cutting_keeps_every_message_in_order_and_no_chunk_is_too_large(lengths):
+    messages = [arriving(Message(content="x" * n), "s", clock.stamp(0, i)) for i, n in enumerate(lengths)]
+    full, rest = window.cut(messages)
+    assert [message for piece in [*full, rest] for message in piece] == messages
+    for piece in [*full, rest]:
+        assert len(piece) == 1 or sum(len(m.content) for m in piece) <= window.CHUNK_CHARACTERS
+
+
+async def test_full_chunks_close_at_once_and_overlap_by_two_messages(backend):
+    engine = await Engine.open(backend.settings(), backend.store())
+    try:
+        ref = ProfileRef("default", "team")
+        messages = [said("Ana", f"{n} " + "word " * 600, id=n) for n in range(8)]
+        await engine.write(ref, [(Ingest.parse({"messages": messages}), clock.stamp_now())])
+        profile = engine.work.workspace(ref)
+        wait = await window.window_turn(profile, window.WindowPolicy(600, 600, modelled=False))
+        await profile.refresh()
+        first, second = await profile.records.scan(ChunkRecord)
+    finally:
+        await engine.close()
+    assert [len(first.members), len(second.members)] == [3, 3]
+    assert set(second.context) == {member.id for member in first.members[-2:]}
+    assert wait > 0
+
+
+async def test_an_idle_window_closes_without_a_flush(team):
+    await team.ingest([said("Ana", "The staging port is 8080.")], wait=False)
+
+    async def remembered():
+        return (await team.list()).memories
+
+    assert (await eventually(remembered))[0].content == "The staging port is 8080."
+
+
+async def test_work_left_at_close_resumes_when_the_profile_is_next_used(backend):
+    async with backend.connect(window_idle_seconds=600) as memory:
+        await memory.profile("team").ingest([said("Ana", "The staging port is 8080.")], wait=False)
+    async with backend.connect() as memory:
+
+        async def finished():
+            status = await memory.profile("team").status()
+            return status if not status.pending else None
+
+        assert (await eventually(finished)).memories == 1
