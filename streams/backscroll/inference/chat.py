@@ -2,9 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from backscroll.inference.completions import Completion, Completions
@@ -49,12 +46,16 @@ class ChatModel:
         Raises `ModelDown`, `ModelMisconfigured`, or `BadReply` if a smaller input is the only hope.
         """
         async with self._background:
-            return await _read(prompt, text, partial(self._patiently, prompt))
+            completion = await self._patiently(prompt, text)
+            if not completion.cut_off and prompt.read(completion.text) is None:
+                # At temperature 0 the same prompt would get the same reply.
+                completion = await self._patiently(prompt, text + _TRY_AGAIN)
+        return _parsed(prompt, completion)
 
     async def ask_now(self, prompt: Prompt[R], text: str, *, model: str | None = None) -> R:
-        """For a caller who waits, under a deadline of their own. It never queues behind `ask`."""
+        """For a caller who waits, under a deadline of their own: one attempt, never queued behind `ask`."""
         async with self._foreground:
-            return await _read(prompt, text, partial(self._completions.create, model or self.name, prompt))
+            return _parsed(prompt, await self._completions.create(model or self.name, prompt, text))
 
     async def check(self) -> None:
         """Raises `Unavailable`, with the cause, unless each model named answers."""
@@ -113,24 +114,12 @@ def make_chat_model(settings: Settings) -> ChatModel | None:
     return ChatModel(name, settings) if name else None
 
 
-async def _read(prompt: Prompt[R], text: str, complete: Callable[[str], Awaitable[Completion]]) -> R:
-    with suppress(_Unreadable):
-        return _parsed(prompt, await complete(text))
-    # At temperature 0 the same prompt would get the same reply.
-    return _parsed(prompt, await complete(text + _TRY_AGAIN))
-
-
-class _Unreadable(BadReply):
-    """A whole reply of the wrong shape."""
-
-
 def _parsed(prompt: Prompt[R], completion: Completion) -> R:
     # In a reply that was cut off, JSON after other text may be a draft in the model's reasoning.
     trusted = not completion.cut_off or completion.text.lstrip().startswith(("{", "```"))
     if trusted and (reply := prompt.read(completion.text)):
         return reply
+    subject = f"The model's reply at the {prompt.stage} step"
     if completion.cut_off:
-        raise TooLong(
-            f"The model's reply at the {prompt.stage} step was cut off: see BACKSCROLL_LLM_MAX_TOKENS"
-        )
-    raise _Unreadable(f"The model's reply at the {prompt.stage} step was not JSON of the shape asked for")
+        raise TooLong(f"{subject} was cut off by its context or by BACKSCROLL_LLM_MAX_TOKENS")
+    raise BadReply(f"{subject} was not JSON of the shape asked for")

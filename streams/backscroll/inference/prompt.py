@@ -15,10 +15,18 @@ _DECODER = json.JSONDecoder(strict=False)
 _LINE_BREAKS = str.maketrans(dict.fromkeys("\x85\u2028\u2029", "\n"))
 
 
+def _untitled(schema: dict[str, Any]) -> None:
+    """Titles only repeat the names, and are paid for in every call."""
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+
+
 class Reply(BaseModel):
     """What a model sends back. Subclasses have no docstring, which would be sent as part of the schema."""
 
-    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True, json_schema_extra=_untitled
+    )
 
 
 R = TypeVar("R", bound=Reply)

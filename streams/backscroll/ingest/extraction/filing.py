@@ -75,7 +75,7 @@ class Filing:
         labels: Sequence[Label],
         shown: set[str],
     ) -> dict[int, tuple[Known | None, Known | None]]:
-        """A second look, for findings whose key turns out to be that of a memory which the model was not shown."""
+        """A second look at findings whose key is that of a memory which the model was not shown."""
         unlinked = {
             index: draft.topic
             for index, (draft, label) in enumerate(zip(drafts, labels, strict=True))

@@ -51,8 +51,8 @@ Keep:
 
 Leave out:
 - greetings, thanks, praise, jokes, status pings and other chatter
-- questions, suggestions and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a question \
-states in passing, and a proposal once it is agreed
+- questions, suggestions and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a \
+question states in passing, and a proposal once it is agreed
 - general knowledge, and an assistant's advice, explanations, examples and code. From an assistant keep only \
 what it did or undertook, never what it repeats about the user
 

@@ -47,9 +47,9 @@ Ask eight questions of each candidate:
 
 List under `failed` the questions it fails, then give a verdict:
 - "pass": it is right as it stands.
-- "correct": it can be put right. Give the new `content` and all its `lines`. Keep the language of those lines, \
-and use only numbers and dates that they hold or the day they were said. A candidate with a note must be \
-corrected or dropped.
+- "correct": it can be put right. Give the new `content` and all its `lines`. Keep the language of those \
+lines, and use only numbers and dates that they hold or the day they were said. A candidate with a note must \
+be corrected or dropped.
 - "drop": it is unsupported, or mere chatter, or another candidate that you keep says all that it says.
 
 Reply with JSON only, one verdict for every candidate, in order:

@@ -1,0 +1,80 @@
+"""Count the model calls and prompt characters that ingestion and recall cost.
+
+    python -m benchmarks.model_cost FOLDER...
+
+Each folder holds `messages.jsonl` and `questions.jsonl`. A folder that also holds `replies.jsonl` (see
+`benchmarks.replay`) is played from it. Otherwise the scripted model stands in, made talkative: the later
+steps cost more the more a model finds, so it makes a memory of every sentence of eight words or more.
+"""
+
+import argparse
+import asyncio
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from backscroll import Client
+from backscroll.client.embedded import EmbeddedTransport
+from backscroll.settings import Settings
+from benchmarks.recording import Recording, Reply
+from benchmarks.replay import NEVER, read_lines
+from tests.support.model_script import lines
+from tests.support.model_server import ANY, Call, ModelServer
+
+QUESTIONS = 20
+MEMORABLE_WORDS = 8
+CREDIT = "The figures in docs/models.md use LoCoMo (Maharana et al., ACL 2024; CC BY-NC 4.0)."
+
+
+def talkative(call: Call) -> Reply:
+    said = [line for line in lines(call.text) if len(line.text.split()) >= MEMORABLE_WORDS]
+    return {"memories": [{"lines": [line.number], "content": f"{line.author}: {line.text}"} for line in said]}
+
+
+def characters(call: Call) -> int:
+    """The schema counts too, since a server may put it in the prompt."""
+    return len(call.instructions) + len(call.text) + len(json.dumps(call.body.get("response_format", "")))
+
+
+def print_cost(name: str, calls: Sequence[Call], count: int, unit: str) -> None:
+    size = sum(map(characters, calls))
+    print(f"  {name:<10} {len(calls) / count:6.3f} calls {size / count:7.0f} prompt characters per {unit}")
+
+
+async def measure(folder: Path) -> None:
+    messages = read_lines(folder / "messages.jsonl")
+    questions = read_lines(folder / "questions.jsonl")[:QUESTIONS]
+    with ModelServer() as model, tempfile.TemporaryDirectory() as home:
+        if (folder / "replies.jsonl").exists():
+            recording = Recording(folder / "replies.jsonl")
+            model.always(ANY, lambda call: recording.adapted(call.stage, call.text))
+        else:
+            model.always("extract", talkative)
+        async with Client(EmbeddedTransport(Settings.load(home=Path(home), **model.settings))) as client:
+            profile = client.profile("cost")
+            await profile.ingest(messages, timeout=NEVER)
+            status, ingestion = await profile.status(), list(model.calls)
+            for question in questions:
+                await profile.recall(question["question"])
+    print(
+        f"{folder.name}: {len(messages)} messages, {status.memories} memories, {status.failed} chunks failed"
+    )
+    for stage in ("extract", "detail", "verify", "classify"):
+        print_cost(stage, [call for call in ingestion if call.stage == stage], len(messages), "message")
+    print_cost("ingestion", ingestion, len(messages), "message")
+    print_cost("recall", model.calls[len(ingestion) :], max(len(questions), 1), "question")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+")
+    for folder in parser.parse_args().folders:
+        if not (folder / "messages.jsonl").is_file():
+            parser.error(f"{folder} holds no messages.jsonl")
+        asyncio.run(measure(folder))
+    print(CREDIT)
+
+
+if __name__ == "__main__":
+    main()

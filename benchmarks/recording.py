@@ -1,0 +1,79 @@
+"""A model's recorded replies, served again. A line of the file holds `stage`, `prompt` and `reply`."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from tests.support.model_script import items, question
+
+Reply = dict[str, Any]
+LINKS = ("same_as", "conflicts_with")
+
+
+def request_key(stage: str, prompt: str) -> str:
+    """The instructions are left out: after changing a stage's, remove its lines to have it asked again."""
+    return f"{stage}-{hashlib.sha256(prompt.encode()).hexdigest()[:10]}"
+
+
+class Recording:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._replies: dict[str, Reply] = {}
+        self._labels: dict[str, Reply] = {}
+        self._answers: dict[str, tuple[list[str], str]] = {}
+        self._analyses: dict[str, Reply] = {}
+        if path.exists():
+            with path.open(encoding="utf-8") as lines:
+                for line in lines:
+                    self._learn(**json.loads(line))
+
+    def add(self, stage: str, prompt: str, reply: Reply) -> None:
+        self._learn(stage, prompt, reply)
+        with self._path.open("a", encoding="utf-8") as lines:
+            print(
+                json.dumps({"stage": stage, "prompt": prompt, "reply": reply}, ensure_ascii=False), file=lines
+            )
+
+    def exact(self, stage: str, prompt: str) -> Reply | None:
+        return self._replies.get(request_key(stage, prompt))
+
+    def adapted(self, stage: str, prompt: str) -> Reply | None:
+        """Also when a search has put other memories in the prompt, or the same ones in another order."""
+        if reply := self.exact(stage, prompt):
+            return reply
+        if stage == "classify":
+            return self._renumbered_labels(prompt)
+        if stage == "analyse":
+            return self._analyses.get(question(prompt))
+        if stage == "answer" and question(prompt) in self._answers:
+            cited, answer = self._answers[question(prompt)]
+            return {
+                "evidence": [i.number for i in items(prompt, "evidence") if i.text in cited],
+                "answer": answer,
+            }
+        return None
+
+    def _learn(self, stage: str, prompt: str, reply: Reply) -> None:
+        self._replies[request_key(stage, prompt)] = reply
+        if stage == "classify":
+            texts = {item.number: item.text for item in items(prompt, "known") + items(prompt, "new")}
+            for label in reply["memories"]:
+                earlier = self._labels.get(texts[label["n"]], {})
+                links = {name: texts.get(label.get(name)) or earlier.get(name) for name in LINKS}
+                self._labels[texts[label["n"]]] = label | links
+        elif stage == "analyse":
+            self._analyses[question(prompt)] = reply
+        elif stage == "answer":
+            cited = [item.text for item in items(prompt, "evidence") if item.number in reply["evidence"]]
+            self._answers[question(prompt)] = cited, reply["answer"]
+
+    def _renumbered_labels(self, prompt: str) -> Reply | None:
+        new = items(prompt, "new")
+        if any(item.text not in self._labels for item in new):
+            return None
+        numbers = {item.text: item.number for item in reversed(items(prompt, "known") + new)}
+        labels = [(item.number, self._labels[item.text]) for item in new]
+        return {
+            "memories": [label | {"n": n} | {k: numbers.get(label[k]) for k in LINKS} for n, label in labels]
+        }

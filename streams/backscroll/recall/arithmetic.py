@@ -1,0 +1,81 @@
+"""Date arithmetic, which models get wrong: the order of dates, the gaps between them, and how long ago."""
+
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+from itertools import combinations
+
+from backscroll.ingest.extraction.values import periods
+from backscroll.language.dates.periods import Period, Unit, label, one_day, shift
+from backscroll.language.sentences import sentence_spans
+from backscroll.recall.quotation import shared_terms
+
+DATES = 7
+"""Every pair is worked out, so the facts grow with its square."""
+
+_WEEKS_UP_TO_DAYS = 200
+
+
+def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], today: date) -> list[str]:
+    """From texts, best first, each with when it was said."""
+    relevance: dict[Period, int] = {}
+    for text, said in texts:
+        for start, end in sentence_spans(text):
+            sentence = text[start:end]
+            named = [period for _, period in periods(sentence, said)]
+            # A sentence that names its date is surer of it than one that was merely said on a day.
+            score = shared_terms(sentence, terms) + bool(named)
+            for period in named or [one_day(said.date())]:
+                relevance[period] = max(relevance.get(period, 0), score)
+    chosen = sorted(sorted(relevance, key=lambda period: -relevance[period])[:DATES])
+    facts = [f"In order: {', '.join(map(label, chosen))}"] if len(chosen) > 1 else []
+    facts += [f"{label(period)} is {from_today(period, today)}" for period in chosen]
+    return facts + [
+        f"From {label(earlier)} to {label(later)}: {_between(earlier, later)}"
+        for earlier, later in combinations(chosen, 2)
+        if earlier.last < later.first
+    ]
+
+
+def from_today(period: Period, today: date) -> str:
+    if period.last < today:
+        return f"{_between(period, one_day(today))} ago"
+    if today < period.first:
+        return f"{_between(one_day(today), period)} from today"
+    return "today" if period.first == period.last else "under way today"
+
+
+def duration(start: date, end: date) -> str:
+    """In days, and in whichever larger units suit it."""
+    days = (end - start).days
+    months = (end.year - start.year) * 12 + end.month - start.month
+    months -= shift(start, Unit.MONTH, months) > end
+    others = []
+    if 7 <= days <= _WEEKS_UP_TO_DAYS:
+        others.append(_counts(week=days // 7, day=days % 7))
+    if months:
+        rest = (end - shift(start, Unit.MONTH, months)).days
+        others.append(_counts(year=months // 12, month=months % 12, day=rest))
+    return _counts(day=days) + (f" ({', or '.join(others)})" if others else "")
+
+
+def _between(earlier: Period, later: Period) -> str:
+    """A period that is longer than a day counts from its middle, and only roughly."""
+    if earlier.first == earlier.last and later.first == later.last:
+        return duration(earlier.first, later.first)
+    days = (_middle(later) - _middle(earlier)).days
+    vagueness = max((period.last - period.first).days for period in (earlier, later))
+    if vagueness > _WEEKS_UP_TO_DAYS:
+        return f"about {_counts(year=max(later.first.year - earlier.first.year, 1))}"
+    if vagueness > 14 or days > _WEEKS_UP_TO_DAYS:
+        return f"about {_counts(month=max(round(days / 30.44), 1))}"
+    return f"about {_counts(week=max(round(days / 7), 1))}"
+
+
+def _middle(period: Period) -> date:
+    return period.first + (period.last - period.first) / 2
+
+
+def _counts(**units: int) -> str:
+    return (
+        " ".join(f"{count} {unit}{'s' * (count != 1)}" for unit, count in units.items() if count) or "0 days"
+    )
