@@ -1,0 +1,1 @@
+"""The Faust apps of a worker. Nothing outside this package imports Faust."""

@@ -1,0 +1,68 @@
+"""A Faust app with agents and topics, and none of tables, producer or web server."""
+
+import asyncio
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from typing import Any
+
+import faust
+from faust.app import BootStrategy
+from faust.tables import TableManager
+from faust.types import Message
+from mode import ServiceT
+
+from backscroll.agents.commit import Batch
+from backscroll.agents.consumer import BatchConsumer
+from backscroll.kafka.connection import Cluster
+from backscroll.settings import Settings
+
+Agent = Callable[[AsyncIterable[Batch]], Awaitable[None]]
+
+
+class _AgentsOnly(BootStrategy):
+    def server(self) -> Iterable[ServiceT]:
+        return [self.app.consumer, self.app.agents, self.app.topics]
+
+
+class _NoTables(TableManager):
+    async def wait_until_tables_registered(self) -> None:
+        """The store is the state, so there is nothing to recover before subscribing."""
+
+
+class _Batches(faust.Schema[Any, Any]):
+    def loads_value(self, app: Any, message: Message, **options: Any) -> Any:
+        # Agents decode records themselves: Faust acks a value that it fails to decode.
+        return message.value
+
+
+class App(faust.App):
+    """One consumer group, named `<prefix>.<role>`."""
+
+    BootStrategy = _AgentsOnly
+
+    def __init__(self, role: str, settings: Settings, cluster: Cluster) -> None:
+        super().__init__(
+            f"{settings.prefix}.{role}",
+            loop=asyncio.get_running_loop(),
+            broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
+            web_enabled=False,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            key_serializer="raw",
+            TableManager=_NoTables,
+        )
+        self.finalize()
+        self.batches = BatchConsumer(self, cluster, settings.kafka_session_timeout)
+
+    def consume(self, topic: str, agent: Agent) -> None:
+        function: Any = agent
+        self.agent(self.topic(topic, schema=_Batches(), acks=False), name=topic)(function)
+
+    def _new_consumer(self) -> Any:
+        return self.batches
+
+    async def on_first_start(self) -> None:
+        """Faust would make a folder for tables here, and open the flow once they had recovered."""
+        self.flow_control.resume()
+
+    async def _stop_consumer(self) -> None:
+        await self.batches.drain()

@@ -1,0 +1,45 @@
+"""Windowing, extraction, embedding and mending: the work that is drawn from the store, by its owner."""
+
+import asyncio
+from contextlib import suppress
+
+from backscroll.agents.app import App
+from backscroll.engine import Engine
+from backscroll.kafka.patience import patiently
+from backscroll.kafka.topics import Topics, partition_of
+from backscroll.model.ids import ProfileRef
+
+# How long work can lie that another worker began and then died on, without a rebalance here.
+RESUME_EVERY_SECONDS = 15
+
+
+class Background:
+    def __init__(self, app: App, engine: Engine, topics: Topics) -> None:
+        self._consumer = app.batches
+        self._work = engine.work
+        self._chunks = topics.chunks
+        self._look = asyncio.Event()
+        self._consumer.on_assigned = self._on_assigned
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._work.run())
+            tasks.create_task(self._keep_resuming())
+
+    def _owns(self, ref: ProfileRef) -> bool:
+        partitions = self._consumer.partitions(self._chunks)
+        return partitions > 0 and (self._chunks, partition_of(ref, partitions)) in self._consumer.assigned
+
+    def _on_assigned(self) -> None:
+        # Every rebalance revokes everything. Only now is it known which profiles are lost, and the
+        # others keep their calls to the model.
+        self._work.drop(lambda ref: not self._owns(ref))
+        self._look.set()
+
+    async def _keep_resuming(self) -> None:
+        while True:
+            await self._consumer.joined.wait()
+            self._look.clear()
+            await patiently("resume", lambda: self._work.resume(self._owns))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._look.wait(), RESUME_EVERY_SECONDS)

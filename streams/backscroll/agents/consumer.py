@@ -1,0 +1,213 @@
+"""The consumer behind our Faust apps. It hands an agent a partition's fetched records as one event.
+
+It takes the place of the driver's, which spends more on a record than storing it does, bounds its buffers
+by count, delivers aborted transactions, fixes the fetch wait at 1.5 s and crashes when a commit fails.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.coordinator.assignors.range import RangePartitionAssignor
+from faust.types import TP, AppT, Message
+from mode import Service
+
+from backscroll.agents import commit
+from backscroll.agents.budget import Budget
+from backscroll.agents.commit import Batch, Progress
+from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
+from backscroll.kafka.records import Record, weight_of
+from backscroll.model.errors import BackscrollError
+from backscroll.model.limits import MIB
+
+log = logging.getLogger(__name__)
+
+# By weight: a batch is some 900 chat messages, and three full ones are in flight.
+BATCH_BYTES = 2 * MIB
+IN_FLIGHT_BYTES = 6 * MIB
+# Few at a time, because the size of compressed records is known only once they are taken.
+TAKEN_AT_ONCE = 8
+# A partition that becomes free waits this long for the fetch that went out without it.
+FETCH_WAIT_MS = 100
+IDLE_MS = 2000
+COMMIT_EVERY_SECONDS = 0.5
+LAST_COMMIT_SECONDS = 1.5
+GRACE_SECONDS = 3
+HEARTBEATS_PER_SESSION = 15
+# A batch may wait for the store for any time, and another worker would do no better.
+NEVER_MS = 2**31 - 1
+
+
+class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, app: AppT, cluster: Cluster, session_timeout: float) -> None:
+        super().__init__(loop=app.loop, beacon=app.beacon)
+        self.app = app
+        self.assigned: set[TopicPartition] = set()
+        self.joined = asyncio.Event()
+        self.on_assigned: Callable[[], None] = lambda: None
+        self._cluster = cluster
+        self._budget = Budget(IN_FLIGHT_BYTES)
+        self._progress: dict[TopicPartition, Progress] = {}
+        self._pumps: dict[TopicPartition, asyncio.Future[None]] = {}
+        self._busy: set[TopicPartition] = set()
+        self._flowing = False
+        session_ms = int(session_timeout * 1000)
+        self._kafka = AIOKafkaConsumer(
+            # A join lasts until a dead member's session has run out.
+            **cluster.options | {"request_timeout_ms": session_ms + REQUEST_SECONDS * 1000},
+            group_id=app.conf.id,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            # Equal partition numbers of the messages and chunks topics go to one worker.
+            partition_assignment_strategy=[RangePartitionAssignor],
+            fetch_max_wait_ms=FETCH_WAIT_MS,
+            fetch_max_bytes=IN_FLIGHT_BYTES,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=session_ms // HEARTBEATS_PER_SESSION,
+            max_poll_interval_ms=NEVER_MS,
+        )
+
+    def partitions(self, topic: str) -> int:
+        return len(self._kafka.partitions_for_topic(topic) or ())
+
+    async def lag(self) -> dict[TopicPartition, int]:
+        """The records of each assigned partition that are not yet dealt with."""
+        progress = dict(self._progress)
+        async with self._cluster.attempt("read the end offsets"):
+            ends = await self._kafka.end_offsets(list(progress))
+        return {partition: max(0, end - progress[partition].handled) for partition, end in ends.items()}
+
+    async def on_start(self) -> None:
+        async with self._cluster.attempt("connect"):
+            await self._kafka.start()
+        self.add_future(self._keep_committing())
+
+    async def drain(self) -> None:
+        """Lets the batches in flight finish, commits, and leaves the group."""
+        await self._release()
+        await close_consumer(self._kafka)
+
+    async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        # aiokafka has put every partition back at its committed offset.
+        self.assigned = set(assigned)
+        await self.app.topics.on_partitions_assigned({TP(*partition) for partition in self.assigned})
+        self._flowing = True
+        self._pumps = {partition: self.add_future(self._pump(partition)) for partition in self.assigned}
+        self.joined.set()
+        self.on_assigned()
+        log.info("The group %s gave this worker %d partitions", self.app.conf.id, len(self.assigned))
+
+    async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        await self._release()
+
+    async def _release(self) -> None:
+        self._flowing = False
+        self.joined.clear()
+        pumps, self._pumps = self._pumps, {}
+        for partition in pumps.keys() - self._busy:
+            pumps[partition].cancel()
+        if pumps:
+            _, late = await asyncio.wait(pumps.values(), timeout=GRACE_SECONDS)
+            for pump in late:
+                pump.cancel()
+            await self._commit(LAST_COMMIT_SECONDS)
+        self._progress = {}
+
+    async def _pump(self, partition: TopicPartition) -> None:
+        start = await self._kafka.position(partition)
+        progress = self._progress[partition] = Progress(fetched=start, handled=start)
+        while self._flowing:
+            records = await self._take(partition, 1, IDLE_MS)
+            if not records:
+                # The position passes aborted records and transactions' markers, which no batch holds.
+                progress.fetched = progress.handled = await self._kafka.position(partition)
+                continue
+            async with self._budget.spend(partial(self._fill, partition, records)):
+                progress.fetched = records[-1].offset + 1
+                await self._deliver(partition, records)
+                progress.handled = progress.fetched
+
+    async def _fill(self, partition: TopicPartition, records: list[Record]) -> int:
+        """Adds what has been fetched already, up to a batch's weight, which it returns."""
+        weight = weight_of(records[0])
+        while weight < BATCH_BYTES and (more := await self._take(partition, TAKEN_AT_ONCE)):
+            records += more
+            weight += sum(map(weight_of, more))
+        return weight
+
+    async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:
+        fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
+        records: list[Record] = fetched.get(partition, [])
+        return records
+
+    async def _deliver(self, partition: TopicPartition, records: list[Record]) -> None:
+        first, batch = records[0], Batch(records)
+        value: Any = batch
+        event = Message(
+            topic=first.topic,
+            partition=first.partition,
+            offset=first.offset,
+            timestamp=first.timestamp / 1000,
+            timestamp_type=first.timestamp_type,
+            headers=None,
+            key=None,
+            value=value,
+            checksum=None,
+            serialized_value_size=0,
+            generation_id=self.app.consumer_generation_id,
+        )
+        self._busy.add(partition)
+        try:
+            await self.app.topics.on_message(event)
+            await batch.acked()
+        finally:
+            self._busy.discard(partition)
+
+    async def _keep_committing(self) -> None:
+        while True:
+            await asyncio.sleep(COMMIT_EVERY_SECONDS)
+            if self._flowing:
+                await self._commit(REQUEST_SECONDS)
+
+    async def _commit(self, seconds: float) -> None:
+        progress = dict(self._progress)
+        offsets = {
+            partition: offset
+            for partition, each in progress.items()
+            if (offset := commit.safe_offset(each)) != each.committed
+        }
+        if not offsets:
+            return
+        try:
+            async with self._cluster.attempt("commit", seconds):
+                await self._kafka.commit(offsets)
+        except BackscrollError as error:
+            log.warning("Some records may be handled twice, which changes nothing: %s", error)
+            return
+        for partition, offset in offsets.items():
+            progress[partition].committed = offset
+
+    # The rest is what Faust's conductor and streams ask of a consumer.
+
+    async def subscribe(self, topics: Iterable[str]) -> None:
+        self._kafka.subscribe(list(topics), listener=self)
+
+    @property
+    def unacked(self) -> set[Message]:
+        """Our topics have `acks=False`, so Faust tracks nothing in this."""
+        return set()
+
+    _unacked_messages = unacked
+
+    async def on_task_error(self, error: BaseException) -> None:
+        """Faust would restart the agent without the batch that it held."""
+        await self.crash(error)
+
+    def on_buffer_full(self, partition: TP) -> None:
+        """The budget and the one batch of each partition bound the buffers."""
+
+    on_buffer_drop = on_buffer_full

@@ -1,0 +1,75 @@
+"""The intake agent: applies the writes of the messages topic."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterable
+from functools import partial
+from typing import Any
+
+from backscroll.agents.commit import Batch
+from backscroll.agents.rejects import Rejects
+from backscroll.engine import Engine
+from backscroll.kafka.patience import patiently
+from backscroll.kafka.records import Record, place_of, stamp_of
+from backscroll.kafka.replier import Replier, internal_error
+from backscroll.model.errors import AlreadyExists, BackscrollError, NotFound
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import Request
+
+log = logging.getLogger(__name__)
+
+PROFILES_AT_ONCE = 16
+
+Write = tuple[Record, Request[Any]]
+
+
+class Intake:
+    def __init__(self, engine: Engine, rejects: Rejects, replier: Replier) -> None:
+        self._engine = engine
+        self._rejects = rejects
+        self._replier = replier
+        self._slots = asyncio.Semaphore(PROFILES_AT_ONCE)
+
+    async def agent(self, batches: AsyncIterable[Batch]) -> None:
+        async for batch in batches:
+            batch.handle(self._take)
+
+    async def _take(self, records: list[Record]) -> None:
+        """When this returns, each record is stored or a dead letter, and the batch is acked."""
+        profiles: defaultdict[ProfileRef, list[Write]] = defaultdict(list)
+        for record, ref, request in await self._rejects.sift(records):
+            profiles[ref].append((record, request))
+        async with asyncio.TaskGroup() as tasks:
+            for ref, writes in profiles.items():
+                # A slot is asked for one at a time, so that a batch of many profiles starves no other.
+                await self._slots.acquire()
+                task = tasks.create_task(self._apply(ref, writes))
+                task.add_done_callback(lambda _: self._slots.release())
+
+    async def _apply(self, ref: ProfileRef, writes: list[Write]) -> None:
+        stamped = [(request, stamp_of(record)) for record, request in writes]
+        try:
+            outcomes = await patiently("intake", partial(self._engine.write, ref, stamped))
+        except Exception as error:
+            await self._isolate(ref, writes, error)
+            return
+        refused = []
+        for (record, _), outcome in zip(writes, outcomes, strict=True):
+            if outcome.error is not None and not isinstance(outcome.error, NotFound | AlreadyExists):
+                refused.append((record, outcome.error))
+            elif record.headers:
+                self._replier.reply(record, outcome.result)
+        await self._rejects.reject(refused)
+
+    async def _isolate(self, ref: ProfileRef, writes: list[Write], error: Exception) -> None:
+        """Halves the writes until the one at fault is alone. Applying the others twice changes nothing."""
+        if half := len(writes) // 2:
+            await self._apply(ref, writes[:half])
+            await self._apply(ref, writes[half:])
+            return
+        record, _ = writes[0]
+        log.error("Failed to apply %s", place_of(record), exc_info=error)
+        await self._rejects.reject(
+            [(record, error if isinstance(error, BackscrollError) else internal_error(error))]
+        )

@@ -1,0 +1,121 @@
+"""A worker process: one Faust app for each role, over one engine."""
+
+import asyncio
+import logging
+import os
+import signal
+import threading
+from contextlib import AsyncExitStack
+
+from backscroll.agents.app import App
+from backscroll.agents.background import Background
+from backscroll.agents.extraction import Extraction
+from backscroll.agents.intake import Intake
+from backscroll.agents.logs import log_to_stderr
+from backscroll.agents.monitor import Monitor
+from backscroll.agents.recall import Recall
+from backscroll.agents.rejects import Rejects
+from backscroll.engine import Engine
+from backscroll.kafka.connection import Cluster
+from backscroll.kafka.dead_letters import DeadLetterWriter
+from backscroll.kafka.outbox import KafkaOutbox
+from backscroll.kafka.replier import Replier
+from backscroll.kafka.sender import Sender
+from backscroll.kafka.topics import Topics, create_topics
+from backscroll.model.errors import BackscrollError
+from backscroll.settings import Settings
+from backscroll.store.opensearch import OpenSearchStore
+
+log = logging.getLogger(__name__)
+
+REPLY_DRAIN_SECONDS = 2
+# Orchestrators kill after 10 s. What is cut short was not committed, and is done again.
+EXIT_SECONDS = 9
+
+
+def run_worker(settings: Settings, roles: set[str]) -> int:
+    """Works until SIGTERM or SIGINT, or until something breaks. Returns the exit code."""
+    log_to_stderr()
+    worker = _Worker(settings, roles)
+    try:
+        return asyncio.run(worker.run())
+    finally:
+        worker.deadline.cancel()
+
+
+class _Worker:
+    def __init__(self, settings: Settings, roles: set[str]) -> None:
+        self._settings = settings
+        self._roles = roles
+        self._code = 0
+        # A thread that downloads or embeds cannot be cancelled, and Python would wait for it.
+        self.deadline = threading.Timer(EXIT_SECONDS, lambda: os._exit(self._code))
+
+    async def run(self) -> int:
+        async with AsyncExitStack() as opened:
+            serving = asyncio.create_task(self._serve(opened))
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            await asyncio.wait([serving])
+            self._code = 0 if serving.cancelled() else 1
+            self.deadline.start()
+            if serving.cancelled():
+                log.info("Stopping")
+            elif isinstance(error := serving.exception(), BackscrollError):
+                log.error("%s", str(error))
+            else:
+                log.error("The worker crashed", exc_info=error)
+        return self._code
+
+    async def _serve(self, opened: AsyncExitStack) -> None:
+        """Ends only by raising. What it opens is closed in reverse: apps first, producers last."""
+        settings, topics = self._settings, Topics(self._settings.prefix)
+        cluster = await Cluster.reach(settings)
+        await create_topics(cluster, settings)
+        # Replies have a producer of their own, so that they never queue behind the change feed.
+        senders = feed, replies, dead_letters = Sender(cluster), Sender(cluster), Sender(cluster, "gzip")
+        opened.push_async_callback(lambda: asyncio.gather(*[sender.close() for sender in senders]))
+        for sender in senders:
+            await sender.open()
+
+        store = OpenSearchStore(settings)
+        engine = await Engine.open(settings, store, KafkaOutbox(feed, topics))
+        opened.push_async_callback(engine.close)
+        await engine.warm()
+
+        replier = Replier(replies, topics, settings.kafka_reply_timeout)
+        rejects = Rejects(topics, DeadLetterWriter(dead_letters, topics), replier)
+        apps = {role: App(role, settings, cluster) for role in sorted(self._roles)}
+        running = [asyncio.create_task(_until_crashed(app)) for app in apps.values()]
+        if ingest := apps.get("ingest"):
+            ingest.consume(topics.messages, Intake(engine, rejects, replier).agent)
+            ingest.consume(topics.chunks, Extraction(engine).agent)
+            running.append(asyncio.create_task(Background(ingest, engine, topics).run()))
+        if recall := apps.get("recall"):
+            recall.consume(
+                topics.recall, Recall(engine, topics, rejects, replier, settings.kafka_reply_timeout).agent
+            )
+        opened.push_async_callback(_cancel, running)
+        opened.push_async_callback(replier.drain, REPLY_DRAIN_SECONDS)
+        opened.push_async_callback(lambda: asyncio.gather(*[app.stop() for app in apps.values()]))
+
+        monitor = Monitor(apps, store, replies)
+        opened.push_async_callback(monitor.close)
+        await monitor.open(settings)
+        for app in apps.values():
+            await app.start()
+        ended, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+        ended.pop().result()
+
+
+async def _until_crashed(app: App) -> None:
+    """Inside a running loop, a Faust app that crashes only takes note of the reason."""
+    await app.wait_until_stopped()
+    if app.crash_reason:
+        raise app.crash_reason
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

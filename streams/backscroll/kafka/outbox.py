@@ -1,0 +1,42 @@
+"""What the engine writes to Kafka: chunk announcements and the change feed."""
+
+from collections.abc import Mapping, Sequence
+
+import orjson
+
+from backscroll.kafka.sender import Outgoing, Sender
+from backscroll.kafka.topics import Topics, partition_of
+from backscroll.model.errors import InvalidInput, Unauthorized, Unavailable
+from backscroll.model.ids import ProfileRef
+from backscroll.model.memory import Memory
+from backscroll.model.wire import Wire
+
+
+class Announcement(Wire):
+    """Chunks that are stored as pending."""
+
+    chunk_ids: list[str]
+
+
+class KafkaOutbox:
+    def __init__(self, sender: Sender, topics: Topics) -> None:
+        self._sender = sender
+        self._topics = topics
+
+    async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
+        value = orjson.dumps(Announcement(chunk_ids=list(chunk_ids)).to_json())
+        await self._send(self._topics.chunks, ref, [Outgoing(ref.key.encode(), value)])
+
+    async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
+        records = [
+            Outgoing(f"{ref.key}/{id}".encode(), None if memory is None else orjson.dumps(memory.to_json()))
+            for id, memory in changes.items()
+        ]
+        await self._send(self._topics.memories, ref, records)
+
+    async def _send(self, topic: str, ref: ProfileRef, records: list[Outgoing]) -> None:
+        try:
+            await self._sender.send(topic, records, partition_of(ref, await self._sender.partitions(topic)))
+        except (InvalidInput, Unauthorized) as error:
+            # The topic's limit or ACL is at fault and the write is not, so the work must wait.
+            raise Unavailable(str(error)) from None

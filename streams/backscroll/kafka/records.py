@@ -1,0 +1,89 @@
+"""Reads the records of the input topics."""
+
+import re
+from codecs import BOM_UTF8
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import orjson
+from aiokafka.structs import ConsumerRecord
+
+from backscroll.kafka.topics import Topics
+from backscroll.model import clock
+from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import DEFAULT_SESSION, ProfileRef
+from backscroll.model.limits import KIB, MIB, RECORD_BYTES
+from backscroll.model.message import Message
+from backscroll.model.requests import Ingest, Recall, Request, operation
+
+Record: TypeAlias = "ConsumerRecord[bytes, bytes]"
+Headers = list[tuple[str, bytes | None]]
+
+STAMP_HEADER = "backscroll_stamp"
+# About what the objects made from a record take, beyond its text.
+RECORD_OVERHEAD_BYTES = 2 * KIB
+CACHED_PROFILES = 4096
+
+_STAMP = re.compile(rb"[0-9a-f]{%d}" % len(clock.stamp(0, 0)))
+
+
+def decode(record: Record, topics: Topics) -> tuple[ProfileRef, Request[Any]]:
+    """The profile and request of a record on an input topic. Raises `InvalidInput`."""
+    ref = profile_of(record.key)
+    data = _json_object(record.value)
+    if data.get("op") is None and record.topic == topics.messages:
+        return ref, Ingest(messages=[Message.parse(data)], session_id=DEFAULT_SESSION)
+    kind = Recall if data.get("op") is None else operation(data["op"])
+    if (topic := topics.carrying(kind)) != record.topic:
+        raise InvalidInput(f'"{kind.op}" belongs on the topic {topic}')
+    # Jackson writes null for every field that was not set.
+    return ref, kind.parse({name: value for name, value in data.items() if value is not None})
+
+
+@lru_cache(CACHED_PROFILES)
+def profile_of(key: bytes | None) -> ProfileRef:
+    if not key:
+        raise InvalidInput('the record has no key, which must be "profile" or "namespace/profile"')
+    try:
+        return ProfileRef.parse(key.decode())
+    except UnicodeDecodeError:
+        raise InvalidInput("the record's key is not UTF-8") from None
+
+
+def stamp_of(record: Record) -> clock.Stamp:
+    """When the write was accepted. A retried dead letter brings the earlier stamp that it first had."""
+    appended = clock.stamp(record.timestamp, record.offset)
+    for name, value in record.headers:
+        if name == STAMP_HEADER and value and _STAMP.fullmatch(value):
+            return min(appended, str(value.decode()))
+    return appended
+
+
+def size_of(record: Record) -> int:
+    size = len(record.key or b"") + len(record.value or b"")
+    for name, value in record.headers:
+        size += len(name) + len(value or b"")
+    return size
+
+
+def weight_of(record: Record) -> int:
+    """What a record counts for against a limit on memory."""
+    return size_of(record) + RECORD_OVERHEAD_BYTES
+
+
+def place_of(record: Record) -> str:
+    return f"{record.topic}[{record.partition}]@{record.offset}"
+
+
+def _json_object(value: bytes | None) -> dict[str, Any]:
+    if value is None:
+        raise InvalidInput('the record is a tombstone: to delete, send an "op" such as "deleteProfile"')
+    if len(value) > RECORD_BYTES:
+        raise InvalidInput(f"the record is over the limit of {RECORD_BYTES // MIB} MiB")
+    try:
+        data = orjson.loads(value.removeprefix(BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(f"the value is not JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise InvalidInput("the value must be a JSON object")
+    return data

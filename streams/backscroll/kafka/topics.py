@@ -1,0 +1,125 @@
+"""The topics of one prefix: their names, their configuration and their creation."""
+
+import asyncio
+import re
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
+from aiokafka.partitioner import murmur2
+
+from backscroll.kafka.connection import Cluster
+from backscroll.model.errors import Unavailable
+from backscroll.model.ids import ProfileRef
+from backscroll.model.limits import KIB, RECORD_BYTES
+from backscroll.model.requests import Request
+from backscroll.settings import Settings
+
+# The broker counts a record's key, headers and framing too.
+BATCH_BYTES = RECORD_BYTES + 16 * KIB
+DEAD_LETTER_BYTES = 2 * RECORD_BYTES
+MOST_REPLICAS = 3
+HOUR_MS = 3_600_000
+# Questions and replies hold users' text, and are of no use once nobody waits for them.
+PASSING_RETENTION_MS = HOUR_MS
+# Neither retention nor compaction reaches the segment that is being written.
+LONGEST_SEGMENT_MS = 24 * HOUR_MS
+POLL_SECONDS = 0.05
+
+_TIMESTAMP_TYPE = "message.timestamp.type"
+_APPEND_TIME = "LogAppendTime"
+_LEGAL_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
+
+
+class Topics:
+    def __init__(self, prefix: str) -> None:
+        self.messages = f"{prefix}.messages"
+        self.recall = f"{prefix}.recall"
+        self.chunks = f"{prefix}.chunks"
+        self.memories = f"{prefix}.memories"
+        self.dead_letters = f"{prefix}.dead-letters"
+        self.replies = f"{prefix}.replies"
+        self.inputs = (self.messages, self.recall)
+        self.input_replies = tuple(f"{topic}.reply" for topic in self.inputs)
+
+    def carrying(self, kind: type[Request[Any]]) -> str:
+        return self.messages if kind.writes else self.recall
+
+    def takes_replies(self, topic: str) -> bool:
+        """A requester must not be able to make a worker write wherever it likes."""
+        if topic in self.input_replies:
+            return True
+        return topic.startswith(self.replies) and _LEGAL_NAME.fullmatch(topic) is not None
+
+
+def partition_of(ref: ProfileRef, partitions: int) -> int:
+    """Where Java's and aiokafka's producers put the profile's key."""
+    return int(murmur2(ref.key.encode()) & 0x7FFFFFFF) % partitions
+
+
+def configurations(settings: Settings) -> dict[str, dict[str, str]]:
+    """Every topic that a worker creates, with its configuration."""
+    topics = Topics(settings.prefix)
+    retention = int(settings.kafka_retention_hours * HOUR_MS)
+    lag = int(settings.kafka_compaction_lag_hours * HOUR_MS)
+    common = {_TIMESTAMP_TYPE: _APPEND_TIME, "max.message.bytes": str(BATCH_BYTES)}
+
+    def kept_for(ms: int) -> dict[str, str]:
+        return {**common, "retention.ms": str(ms), "segment.ms": str(min(ms, LONGEST_SEGMENT_MS))}
+
+    passing = kept_for(min(retention, PASSING_RETENTION_MS))
+    return {
+        topics.messages: kept_for(retention),
+        topics.chunks: passing,
+        topics.recall: passing,
+        topics.memories: {**common, "cleanup.policy": "compact", "max.compaction.lag.ms": str(lag)},
+        topics.dead_letters: {**kept_for(retention), "max.message.bytes": str(DEAD_LETTER_BYTES)},
+        **dict.fromkeys((topics.replies, *topics.input_replies), passing),
+    }
+
+
+async def create_topics(cluster: Cluster, settings: Settings) -> None:
+    """Creates the topics that are missing, and refuses a messages topic that lacks the broker's time."""
+    wanted = configurations(settings)
+    admin = AIOKafkaAdminClient(**cluster.options)
+    try:
+        async with cluster.attempt("create the topics"):
+            await admin.start()
+            existing = set(await admin.list_topics())
+            if missing := {name: wanted[name] for name in wanted.keys() - existing}:
+                await _create(admin, settings, missing)
+            while wanted.keys() - set(await admin.list_topics()):
+                await asyncio.sleep(POLL_SECONDS)
+            await _check_timestamps(admin, Topics(settings.prefix).messages)
+    finally:
+        await admin.close()
+
+
+async def _create(admin: AIOKafkaAdminClient, settings: Settings, missing: dict[str, dict[str, str]]) -> None:
+    brokers = (await admin.describe_cluster())["brokers"]
+    replicas = settings.kafka_replication or min(MOST_REPLICAS, len(brokers))
+    dead_letters = Topics(settings.prefix).dead_letters
+    response = await admin.create_topics(
+        [
+            NewTopic(name, 1 if name == dead_letters else settings.kafka_partitions, replicas, None, config)
+            for name, config in missing.items()
+        ]
+    )
+    for name, code, reason in response.topic_errors:
+        # Workers that start together race to create them.
+        if for_code(code) not in (NoError, TopicAlreadyExistsError):
+            raise Unavailable(
+                f"Kafka refused to create the topic {name}: {reason or for_code(code).__name__}"
+            )
+
+
+async def _check_timestamps(admin: AIOKafkaAdminClient, topic: str) -> None:
+    (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+    for *_, entries in response.resources:
+        if any(name == _TIMESTAMP_TYPE and value != _APPEND_TIME for name, value, *_ in entries):
+            raise Unavailable(
+                f"The topic {topic} must have {_TIMESTAMP_TYPE}={_APPEND_TIME}, since deletions go by the "
+                f"broker's clock. Set it: kafka-configs.sh --alter --topic {topic} "
+                f"--add-config {_TIMESTAMP_TYPE}={_APPEND_TIME}"
+            )
