@@ -1,0 +1,134 @@
+"""The consumer and its safe commit, under a Faust agent whose handler the test controls."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from backscroll.agents import commit, consumer
+from backscroll.agents.app import App
+from backscroll.kafka.connection import Cluster
+from backscroll.kafka.topics import create_topics
+from tests.kafka.wire import Wire
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+async def wire(unserved, monkeypatch):
+    monkeypatch.setattr(consumer, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(consumer, "IDLE_MS", 100)
+    monkeypatch.setattr(consumer, "COMMIT_EVERY_SECONDS", 0.05)
+    await create_topics(await Cluster.reach(unserved), unserved)
+    return Wire(unserved.url, unserved.prefix)
+
+
+@asynccontextmanager
+async def consuming(settings, handler):
+    async def agent(batches):
+        async for batch in batches:
+            batch.handle(handler)
+
+    app = App("ingest", settings, await Cluster.reach(settings))
+    app.consume(f"{settings.prefix}.messages", agent)
+    await app.start()
+    try:
+        yield app
+    finally:
+        await app.stop()
+
+
+class Handler:
+    """Sticks at a batch that holds the word "stick"."""
+
+    def __init__(self):
+        self.seen = []
+
+    async def __call__(self, records):
+        self.seen += [record.value.decode() for record in records]
+        if any(record.value == b"stick" for record in records):
+            await asyncio.Event().wait()
+
+
+def committed(wire, partition):
+    return asyncio.to_thread(wire.committed, "ingest", "messages", partition)
+
+
+async def until_committed(wire, partition, offset):
+    async def there():
+        return await committed(wire, partition) == offset
+
+    await eventually(there)
+
+
+@pytest.mark.parametrize(("safe", "offset"), [(True, 1), (False, 2)])
+async def test_only_the_safe_commit_stays_behind_a_record_in_flight(
+    unserved, wire, monkeypatch, safe, offset
+):
+    if not safe:
+        monkeypatch.setattr(commit, "safe_offset", lambda progress: progress.fetched)
+    handler = Handler()
+    async with consuming(unserved, handler):
+        wire.send("messages", "a", "first", partition=0)
+        await until_committed(wire, 0, 1)
+        wire.send("messages", "a", "stick", partition=0)
+        await eventually(lambda: "stick" in handler.seen)
+        wire.send("messages", "a", "behind", partition=0)
+        wire.send("messages", "b", "beside", partition=1)
+        await until_committed(wire, 1, 1)
+
+    assert handler.seen == ["first", "stick", "beside"]
+    assert await committed(wire, 0) == offset
+
+
+async def test_a_batch_that_a_rebalance_cuts_short_is_delivered_again(unserved, wire):
+    handler = Handler()
+    wire.send("messages", "a", "stick", partition=0)
+    async with consuming(unserved, handler):
+        await eventually(lambda: handler.seen)
+        async with consuming(unserved, handler):
+            await eventually(lambda: handler.seen == ["stick", "stick"])
+
+
+async def test_a_handler_that_raises_crashes_the_app_and_commits_nothing(unserved, wire):
+    async def handler(records):
+        raise ZeroDivisionError
+
+    wire.send("messages", "a", "x", partition=0)
+    async with consuming(unserved, handler) as app:
+        await asyncio.wait_for(app.wait_until_stopped(), 30)
+
+    assert isinstance(app.crash_reason, ZeroDivisionError)
+    assert await committed(wire, 0) <= 0
+
+
+async def test_aborted_records_are_never_delivered_and_their_gaps_are_committed(unserved, wire):
+    producer = wire.producer(transactional_id=unserved.prefix)
+    producer.init_transactions()
+    for value in ("aborted", "kept", "aborted"):
+        producer.begin_transaction()
+        wire.send("messages", "a", value, partition=0, producer=producer)
+        producer.commit_transaction() if value == "kept" else producer.abort_transaction()
+
+    handler = Handler()
+    async with consuming(unserved, handler):
+        await until_committed(wire, 0, 6)
+
+    assert handler.seen == ["kept"]
+
+
+async def test_a_backlog_of_large_compressed_records_comes_in_order_and_in_bounded_batches(unserved, wire):
+    producer = wire.producer(compression_type="zstd")
+    wire.send(
+        "messages", "a", *[f"{n:03}".ljust(100_000) for n in range(300)], partition=0, producer=producer
+    )
+    numbers, sizes = [], []
+
+    async def handler(records):
+        numbers.extend(int(record.value) for record in records)
+        sizes.append(sum(len(record.value) for record in records))
+
+    async with consuming(unserved, handler):
+        await until_committed(wire, 0, 300)
+
+    assert numbers == list(range(300))
+    assert consumer.BATCH_BYTES // 2 < max(sizes) < 2 * consumer.BATCH_BYTES
