@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     # Bots
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None
+    slack_user_token: SecretStr | None = None
     slack_api_url: str = "https://slack.com/api/"
     matrix_url: str | None = None
     matrix_token: SecretStr | None = None
