@@ -2,10 +2,13 @@
 
 import typer
 
-from backscroll.cli import corrections, dead_letters, memories, profiles, recall
+from backscroll.cli import corrections, dead_letters, memories, profiles, recall, transfer
 from backscroll.cli.demo import demo
 from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
+from backscroll.cli.mcp import mcp
+from backscroll.cli.serve import serve
+from backscroll.cli.reindex import reindex
 from backscroll.cli.shell import FAILURE, warn
 from backscroll.cli.worker import worker
 from backscroll.model.errors import BackscrollError
@@ -42,8 +45,13 @@ app.command(rich_help_panel=_CORRECT)(corrections.delete_session)
 app.command(rich_help_panel=_CORRECT)(corrections.delete_profile)
 app.command(rich_help_panel=_CORRECT)(corrections.consolidate)
 app.command(rich_help_panel=_CORRECT)(corrections.reextract)
+app.command(rich_help_panel=_CORRECT)(transfer.export)
+app.command(rich_help_panel=_CORRECT)(transfer.restore)
+app.command(rich_help_panel=_CORRECT)(reindex)
 
 app.command(rich_help_panel=_RUN)(worker)
+app.command(rich_help_panel=_RUN)(serve)
+app.command(rich_help_panel=_RUN)(mcp)
 app.command(rich_help_panel=_RUN)(doctor)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 

@@ -15,7 +15,7 @@ class StoreEmbedder:
     """An embedder whose vectors are checked against the store's before they can be written."""
 
     def __init__(self, embedder: Embedder, catalog: Collection) -> None:
-        self._embedder = embedder
+        self.unchecked = embedder
         self._catalog = catalog
         self.name = embedder.name
 
@@ -33,16 +33,16 @@ class StoreEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         # In this order, a misspelt model is never recorded.
-        vectors = await self._embedder.embed(texts)
+        vectors = await self.unchecked.embed(texts)
         while not await self.check():
             await self._catalog.save([EmbeddingRecord(id=EMBEDDING, model=self.name)])
         return vectors
 
     async def embed_query(self, text: str) -> Vectors:
-        return await self._embedder.embed_query(text)
+        return await self.unchecked.embed_query(text)
 
     async def load(self) -> None:
-        await self._embedder.load()
+        await self.unchecked.load()
 
     async def close(self) -> None:
-        await self._embedder.close()
+        await self.unchecked.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from backscroll.ingest.catalog import register
@@ -21,7 +21,13 @@ class Taken:
     """The edited and deleted messages, for `repair`."""
 
 
-async def take_in(profile: Workspace, arrivals: Sequence[MessageRecord], *, backfill: bool = False) -> Taken:
+async def take_in(
+    profile: Workspace,
+    arrivals: Sequence[MessageRecord],
+    *,
+    backfill: bool = False,
+    combine: Callable[[MessageRecord | None, MessageRecord], MessageRecord | None] = merge,
+) -> Taken:
     """Stores the arrivals in order."""
     sessions = {arrival.session_id for arrival in arrivals}
     markers, entry = await asyncio.gather(
@@ -31,9 +37,8 @@ async def take_in(profile: Workspace, arrivals: Sequence[MessageRecord], *, back
     by_id: dict[str, list[int]] = defaultdict(list)
     written = ""
     for index, arrival in enumerate(arrivals):
-        erased_until = markers.erased_until(arrival.session_id)
-        said_before = backfill and erased_until and arrival.said_at <= stamp_ms(erased_until)
-        if arrival.accepted > erased_until and not said_before:
+        deleted = markers.last_deleted(arrival.session_id) if backfill else ""
+        if not markers.erase(arrival) and not (deleted and arrival.said_at <= stamp_ms(deleted)):
             by_id[arrival.id].append(index)
             written = written if arrival.deleted else max(written, arrival.accepted)
     if written:
@@ -46,7 +51,7 @@ async def take_in(profile: Workspace, arrivals: Sequence[MessageRecord], *, back
         current = None if stored and markers.erase(stored) else stored
         result = None
         for index in by_id[id]:
-            merged = merge(result or current, arrivals[index])
+            merged = combine(result or current, arrivals[index])
             changed[index] = merged is not None
             result = merged or result
         return result

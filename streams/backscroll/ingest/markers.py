@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import digest
-from backscroll.store.records import MarkerRecord, MessageRecord, NamespaceRecord
+from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord
 
 PROFILE = "profile"
 FLUSH = "flush"
@@ -22,14 +22,33 @@ class Markers:
     profile: Stamp
     """When the profile or its namespace was last deleted."""
     sessions: dict[str, Stamp]
+    inherited: dict[str | None, Inherited]
+    """By session, and under None for the profile."""
     flushed: Stamp
     namespace_exists: bool
 
-    def erased_until(self, session_id: str) -> Stamp:
-        return max(self.profile, self.sessions.get(session_id, ""))
+    def erased_until(self, session_id: str | None) -> Stamp:
+        return max(self.profile, self.sessions.get(session_id or "", ""))
+
+    def last_deleted(self, session_id: str) -> Stamp:
+        """Here, or in a profile that was restored here."""
+        return max([self.erased_until(session_id), *(other.until for other in self._inherited(session_id))])
+
+    def erased_by(self, message: MessageRecord) -> Stamp:
+        """The latest write here that erases the message; empty if none does."""
+        own = self.erased_until(message.session_id)
+        covering = [
+            other.restored
+            for other in self._inherited(message.session_id)
+            if other.home == message.home and message.accepted <= other.until
+        ]
+        return max([own if message.accepted <= own else "", *covering])
 
     def erase(self, message: MessageRecord) -> bool:
-        return message.accepted <= self.erased_until(message.session_id)
+        return bool(self.erased_by(message))
+
+    def _inherited(self, session_id: str) -> list[Inherited]:
+        return [self.inherited[key] for key in (None, session_id) if key in self.inherited]
 
 
 def _marker_id(session_id: str | None) -> str:
@@ -45,6 +64,7 @@ async def read_markers(profile: Workspace, sessions: Iterable[str] = ()) -> Mark
     return Markers(
         profile=max(stamps.get(PROFILE, ""), namespace.erased_until if namespace else ""),
         sessions={m.session_id: m.accepted for m in found.values() if m.session_id is not None},
+        inherited={m.session_id: m.inherited for m in found.values() if m.inherited},
         flushed=stamps.get(FLUSH, ""),
         namespace_exists=namespace is not None and namespace.exists,
     )
@@ -53,7 +73,23 @@ async def read_markers(profile: Workspace, sessions: Iterable[str] = ()) -> Mark
 async def mark_deleted(profile: Workspace, session_id: str | None, stamp: Stamp) -> MarkerRecord:
     """Marks a session, or with None the profile, as deleted until `stamp`."""
     marker = MarkerRecord(id=_marker_id(session_id), accepted=stamp, session_id=session_id, unswept=True)
+    # The profile's deletion erased the session's name too, and a replay must not write it again.
+    if session_id is not None and stamp <= (await read_markers(profile)).profile:
+        return marker.but(unswept=False)
     return await _advance(profile, marker)
+
+
+async def mark_inherited(profile: Workspace, session_id: str | None, deletion: Inherited) -> MarkerRecord:
+    """Notes a deletion that an export tells of, unless a later one is known."""
+
+    def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
+        marker = stored or MarkerRecord(id=id, session_id=session_id)
+        if marker.inherited and marker.inherited.until >= deletion.until:
+            return None
+        return marker.but(inherited=deletion, unswept=True)
+
+    id = _marker_id(session_id)
+    return (await profile.records.update(MarkerRecord, [id], advance))[id]
 
 
 async def mark_flushed(profile: Workspace, stamp: Stamp) -> None:
@@ -62,7 +98,9 @@ async def mark_flushed(profile: Workspace, stamp: Stamp) -> None:
 
 async def _advance(profile: Workspace, marker: MarkerRecord) -> MarkerRecord:
     def advance(_: str, stored: MarkerRecord | None) -> MarkerRecord | None:
-        return marker if stored is None or stored.accepted < marker.accepted else None
+        if stored is None:
+            return marker
+        return marker.but(inherited=stored.inherited) if stored.accepted < marker.accepted else None
 
     return (await profile.records.update(MarkerRecord, [marker.id], advance))[marker.id]
 

@@ -1,16 +1,28 @@
 """Carries an edit or a deletion through to everything that was derived from the old words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from backscroll.ingest.catalog import unregister
-from backscroll.ingest.markers import live_messages
+from backscroll.ingest.markers import drop_erased, live_messages, mark_deleted, read_markers
 from backscroll.ingest.settle import settle
 from backscroll.ingest.supersede import apply_chunk
 from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import Stamp
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
 from backscroll.store.interface import Where
 from backscroll.store.records import ChainRecord, ChunkRecord, MarkerRecord, MessageRecord
+
+
+@contextmanager
+def mending(profile: Workspace) -> Iterator[None]:
+    """Has the background finish a change that fails halfway, in case its caller does not ask again."""
+    try:
+        yield
+    except BaseException:
+        profile.wake("mend")
+        raise
 
 
 async def repair(profile: Workspace, stale: Sequence[MessageRecord]) -> None:
@@ -20,11 +32,17 @@ async def repair(profile: Workspace, stale: Sequence[MessageRecord]) -> None:
     for start in range(0, len(stale), PAGE):
         await _mend_derived(profile, [tags.cites(message.id) for message in stale[start : start + PAGE]])
     await profile.records.scope.scrub()
-    mended = {message.id: message.revision for message in stale}
+    mended = {message.id: (message.revision, message.reread) for message in stale}
     await profile.records.amend(
-        stale, lambda m: m.but(stale=False) if m.stale and m.revision == mended[m.id] else None
+        stale, lambda m: m.but(stale=False) if m.stale and (m.revision, m.reread) == mended[m.id] else None
     )
     await profile.refresh()
+
+
+async def erase(profile: Workspace, session_id: str | None, stamp: Stamp) -> None:
+    """Deletes a session, or with None the profile."""
+    with mending(profile):
+        await sweep(profile, await mark_deleted(profile, session_id, stamp))
 
 
 async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
@@ -33,9 +51,16 @@ async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
         return
     within = [] if marker.session_id is None else [tags.session(marker.session_id)]
     scope = profile.records.scope
-    await scope.sweep(Where("message", within, accepted_until=marker.accepted))
+    if marker.accepted:
+        await scope.sweep(Where("message", within, accepted_until=marker.accepted))
+    if marker.inherited:
+        await profile.refresh()
+        async for messages in profile.records.pages(MessageRecord, *within):
+            await drop_erased(
+                profile, messages, await read_markers(profile, (m.session_id for m in messages))
+            )
     await _mend_derived(profile, *within)
-    if marker.session_id is None:
+    if marker.session_id is None and marker.accepted:
         await _drop_markers(profile, marker)
         await unregister(profile, marker.accepted)
     await scope.scrub()
@@ -79,7 +104,13 @@ async def retry_chunks(profile: Workspace, chunks: Sequence[ChunkRecord]) -> Non
 
 async def _drop_markers(profile: Workspace, deletion: MarkerRecord) -> None:
     """The profile's marker makes the earlier ones needless, and those of sessions hold their names."""
+
+    def is_needless(marker: MarkerRecord) -> bool:
+        written = max(marker.accepted, marker.inherited.restored if marker.inherited else "")
+        return marker.session_id is not None and written < deletion.accepted
+
+    await profile.refresh()
     async for markers in profile.records.pages(MarkerRecord):
-        await profile.records.remove([m for m in markers if m.accepted < deletion.accepted and m.session_id])
+        await profile.records.remove(list(filter(is_needless, markers)))
     async for chains in profile.records.pages(ChainRecord):
         await profile.records.remove([chain for chain in chains if not (chain.statements or chain.unsettled)])

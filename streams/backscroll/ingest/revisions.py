@@ -77,26 +77,33 @@ def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | N
         merged = merged.but(edited=new.edited, versions=tuple(dict.fromkeys(stored.versions + new.versions)))
         if new.content != stored.content:
             merged = _reworded(merged, new)
+        if merged.awaits_original and merged.said_at != new.said_at:
+            merged = rederived(merged, new.revision).but(said_at=new.said_at, utc_offset=new.utc_offset)
     return None if merged is stored else merged
 
 
 def _wins(stored: MessageRecord, new: MessageRecord) -> bool:
-    """An edit beats an ingest, and a later edit an earlier. Of two ingests, a wording not seen before wins."""
+    """An edit beats an ingest, and a later edit an earlier. Of two ingests, a new wording wins."""
     if new.edited or stored.edited:
         return new.edited > stored.edited
     return new.versions[0] not in stored.versions
 
 
 def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
-    """A forgotten sentence that survives the edit stays forgotten."""
+    forgotten = still_forgotten(stored, new.content)
+    return rederived(stored, new.revision).but(content=new.content, forgotten=forgotten)
+
+
+def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...]:
+    """A forgotten sentence that survives an edit stays forgotten."""
     forgotten = []
     for hidden in stored.forgotten:
         sentence = stored.content[slice(*hidden.span)]
-        if (start := new.content.find(sentence)) >= 0:
+        if (start := content.find(sentence)) >= 0:
             forgotten.append(Forgotten(span=(start, start + len(sentence)), at=hidden.at))
-    return rederived(stored, new.revision).but(content=new.content, forgotten=tuple(forgotten))
+    return tuple(forgotten)
 
 
 def rederived(message: MessageRecord, stamp: Stamp) -> MessageRecord:
     """The message with its statements dead and every later step due again."""
-    return message.but(revision=stamp, chunk="", embedded="", stale=True)
+    return message.but(revision=stamp, chunk="", embedded="", stale=True, exported_revision="")

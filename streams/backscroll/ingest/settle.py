@@ -8,26 +8,14 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from backscroll.ingest.chains import holds, is_current, revised
+from backscroll.ingest.handover import hand_over
 from backscroll.ingest.markers import live_messages
-from backscroll.ingest.versions import derive, present, runs
+from backscroll.ingest.versions import derive, present
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.ids import digest
 from backscroll.store.indexing import embedded_text
 from backscroll.store.records import ChainRecord, Forgotten, MemoryRecord, MessageRecord, Statement
-
-
-def holds(statement: Statement, messages: Mapping[str, MessageRecord]) -> bool:
-    """Whether every source is among the live messages, as it was when it was cited."""
-    return all(s.id in messages and messages[s.id].revision == s.revision for s in statement.sources)
-
-
-def revised(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord:
-    """The chain with these statements, ready to be written and then settled."""
-    chain = chain.but(statements=tuple(statements), unsettled=True)
-    revisions = [statement.revision for statement in chain.statements]
-    return chain.but(
-        shown=dict.fromkeys(runs(chain), "") | chain.shown, accepted=min(revisions, default=chain.accepted)
-    )
 
 
 async def reopen_sources(
@@ -38,7 +26,7 @@ async def reopen_sources(
         source.id: messages[source.id]
         for statement in dead
         for source in statement.sources
-        if source.id in messages and messages[source.id].revision == source.revision
+        if is_current(source, messages)
     }
     if left:
         await profile.records.amend(
@@ -65,6 +53,7 @@ async def _settle(profile: Workspace, chains: Sequence[ChainRecord]) -> None:
     doubted: dict[str, set[str]] = {}
     erased = False
     while chains:
+        chains = await hand_over(profile, chains)
         cited = (source.id for chain in chains for s in chain.statements for source in s.sources)
         messages = await live_messages(profile, cited)
         dead = [s for chain in chains for s in chain.statements if not holds(s, messages)]
@@ -140,6 +129,7 @@ async def _show(profile: Workspace, chains: Sequence[ChainRecord]) -> set[str]:
         chain.but(unsettled=False, shown={memory.id: digests[memory.id] for memory in derived[chain.id]})
         for chain in chains
     ]
-    kept = await profile.records.save([chain for chain in clean if chain.statements or chain.retired])
-    gone = await profile.records.remove([chain for chain in clean if not (chain.statements or chain.retired)])
+    needed = {chain.id for chain in clean if chain.statements or chain.retired or chain.merged}
+    kept = await profile.records.save([chain for chain in clean if chain.id in needed])
+    gone = await profile.records.remove([chain for chain in clean if chain.id not in needed])
     return {chain.id for chain in [*kept, *gone]}

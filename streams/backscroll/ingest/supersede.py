@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from backscroll.ingest.chains import holds, joined_late
 from backscroll.ingest.markers import live_messages
-from backscroll.ingest.settle import holds, reopen_sources, revised, settle
+from backscroll.ingest.settle import reopen_sources, settle
 from backscroll.ingest.workspace import Workspace
 from backscroll.store.records import ChainRecord, ChunkRecord, MessageRecord, Statement
 
@@ -30,16 +31,15 @@ async def add_statements(profile: Workspace, statements: Sequence[Statement]) ->
     dead = [statement for statement in statements if not holds(statement, messages)]
     await reopen_sources(profile, dead, messages)
 
-    additions: dict[str, dict[str, Statement]] = defaultdict(dict)
+    additions: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
         if holds(statement, messages):
-            additions[statement.chain][statement.id] = _as_forgotten(statement, messages)
+            additions[statement.chain].append(_as_forgotten(statement, messages))
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
         known = {statement.id for statement in chain.statements}
-        new = [statement for key, statement in additions[id].items() if key not in known]
-        return revised(chain, [*chain.statements, *new]) if new else None
+        return joined_late(chain, [statement for statement in additions[id] if statement.id not in known])
 
     chains = await profile.records.update(ChainRecord, additions, add)
     await settle(profile, list(chains.values()))

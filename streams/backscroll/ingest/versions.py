@@ -7,14 +7,20 @@ from backscroll.model.clock import from_ms, now_ms, stamp_ms
 from backscroll.model.ids import digest
 from backscroll.model.limits import INLINE_SOURCES
 from backscroll.model.memory import Memory, MemoryStatus
-from backscroll.store.records import ChainRecord, MemoryRecord, Statement, Wording
+from backscroll.store.records import ChainRecord, MemoryRecord, Span, Statement, Wording
 
 TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
 
 
+def place(statement: Statement) -> tuple[str, Span, str, str]:
+    """Sorts a chain's statements in time order."""
+    latest = statement.latest
+    return latest.order, latest.span, statement.claim, statement.content
+
+
 def runs(chain: ChainRecord) -> dict[str, list[Statement]]:
     """Each memory's id and statements, oldest first. Neither depends on the order of arrival."""
-    ordered = sorted(chain.statements, key=lambda s: (s.latest.order, s.latest.span, s.claim))
+    ordered = sorted(chain.statements, key=place)
     ids: dict[str, Iterator[str]] = {}
     found = {}
     for (claim, _), run in itertools.groupby(ordered, key=lambda s: (s.claim, s.forgotten_at is None)):
@@ -31,7 +37,9 @@ def _memory_ids(chain: ChainRecord, claim: str) -> Iterator[str]:
 def derive(chain: ChainRecord) -> list[MemoryRecord]:
     """The chain's memories, oldest first."""
     versions = list(runs(chain).items())
-    return [_memory(*version, newer) for version, newer in itertools.zip_longest(versions, versions[1:])]
+    return [
+        _memory(id, run, newer) for (id, run), newer in zip(versions, [*versions[1:], None], strict=False)
+    ]
 
 
 def _memory(id: str, run: list[Statement], newer: tuple[str, list[Statement]] | None) -> MemoryRecord:

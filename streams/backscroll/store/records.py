@@ -71,6 +71,7 @@ class Citation(Origin):
     """The words of one revision of a message that a statement rests on."""
 
     revision: Stamp
+    reread: Stamp = ""
     span: Span
 
 
@@ -104,6 +105,8 @@ class MessageRecord(Origin, Record):
     chunk: str = ""
     """The chunk that claimed it; empty while its window is open."""
     reopened: int = 0
+    reread: Stamp = ""
+    """The request that had a model read it again. Earlier statements are dead, unless they were forgotten."""
     follows: tuple[str, ...] = ()
     """The messages just before it in its thread or session, nearest first."""
     modelled: bool = False
@@ -112,6 +115,12 @@ class MessageRecord(Origin, Record):
     """The model that made its vectors."""
     stale: bool = False
     """Edited or deleted, and what was derived from it is still to be mended."""
+
+    home: str = ""
+    """If it came from an export, the scope of the profile that first accepted it."""
+    restored: Stamp = ""
+    exported_revision: Stamp = ""
+    """What that export's statements cite it by. Empty once it has been derived again here."""
 
     @property
     def position(self) -> str:
@@ -135,7 +144,7 @@ class MessageRecord(Origin, Record):
 
     def cite(self, span: Span) -> Citation:
         origin = {name: getattr(self, name) for name in Origin.model_fields}
-        return Citation(**origin, revision=self.revision, span=span)
+        return Citation(**origin, revision=self.revision, reread=self.reread, span=span)
 
 
 class Wording(BaseModel):
@@ -160,7 +169,8 @@ class Statement(Wording):
 
     @property
     def id(self) -> str:
-        return digest(self.claim, *(f"{s.id}.{s.revision}.{s.span[0]}.{s.span[1]}" for s in self.sources))
+        cited = (f"{s.id}.{s.revision}{s.reread}.{s.span[0]}.{s.span[1]}" for s in self.sources)
+        return digest(self.claim, *cited)
 
     @property
     def latest(self) -> Citation:
@@ -172,6 +182,14 @@ class Statement(Wording):
         return max(source.revision for source in self.sources)
 
 
+class Merge(BaseModel):
+    """The statements of `claim` restate those of `into_claim`, in the chain `into`."""
+
+    claim: str
+    into: str
+    into_claim: str
+
+
 class ChainRecord(Record):
     """The truth about one line of versions. Its memories are derived from it, and stored only to be found."""
 
@@ -180,6 +198,12 @@ class ChainRecord(Record):
     statements: tuple[Statement, ...] = ()
     retired: tuple[str, ...] = ()
     """Ids of deleted memories, never given out again."""
+    doomed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Memories being deleted, with their statements' ids. Each is retired as the last of those dies."""
+    forgets: dict[str, Stamp] = Field(default_factory=dict)
+    """The latest request to forget each id. An id can pass to a later version, which a replay must spare."""
+    merged: Merge | None = None
+    """Set by consolidation: whatever is filed here is handed over."""
     shown: dict[str, str] = Field(default_factory=dict)
     """Every memory that may be stored or on the change feed, with a digest of what was last published."""
     unsettled: bool = False
@@ -237,13 +261,24 @@ class ChunkRecord(Record):
         return f"{self.starts}{self.id}"
 
 
+class Inherited(BaseModel):
+    """A deletion that an export told of. It erases only what was restored from the same profile."""
+
+    until: Stamp
+    home: str
+    restored: Stamp
+
+
 class MarkerRecord(Record):
-    """The last deletion of the profile or of a session, or the last flush: `accepted` is its stamp."""
+    """The last deletion of the profile or of a session, flush or consolidation: `accepted` is its stamp."""
 
     kind = "marker"
 
     session_id: str | None = None
     unswept: bool = False
+    inherited: Inherited | None = None
+    reached: str | None = None
+    """Where a consolidation stopped, if it is unfinished."""
 
 
 class NamespaceRecord(Record):

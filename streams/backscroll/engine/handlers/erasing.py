@@ -3,8 +3,7 @@
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.handlers.browsing import find_memory
 from backscroll.ingest import forgetting
-from backscroll.ingest.markers import mark_deleted
-from backscroll.ingest.repair import sweep
+from backscroll.ingest.repair import erase
 from backscroll.ingest.versions import present
 from backscroll.model.memory import Memory
 from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
@@ -26,11 +25,11 @@ async def delete(call: Call, request: Delete) -> Memory:
 
 @handles(DeleteSession)
 async def delete_session(call: Call, request: DeleteSession) -> Done:
-    await sweep(call.profile, await mark_deleted(call.profile, request.session_id, call.stamp))
+    await erase(call.profile, request.session_id, call.stamp)
     return Done()
 
 
 @handles(DeleteProfile)
 async def delete_profile(call: Call, _: DeleteProfile) -> Done:
-    await sweep(call.profile, await mark_deleted(call.profile, None, call.stamp))
+    await erase(call.profile, None, call.stamp)
     return Done()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backscroll import metrics
 from backscroll.engine.dispatch import Call, handles
 from backscroll.ingest.intake import take_in
-from backscroll.ingest.repair import repair
+from backscroll.ingest.repair import mending, repair
 from backscroll.ingest.revisions import arriving, deleting, editing
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.clock import Stamp, item_stamp
@@ -77,6 +77,7 @@ async def delete_message(call: Call, request: DeleteMessage) -> Done:
 
 
 async def _store(profile: Workspace, arrivals: list[MessageRecord], *, backfill: bool = False) -> list[bool]:
-    taken = await take_in(profile, arrivals, backfill=backfill)
-    await repair(profile, taken.stale)
+    with mending(profile):
+        taken = await take_in(profile, arrivals, backfill=backfill)
+        await repair(profile, taken.stale)
     return taken.changed

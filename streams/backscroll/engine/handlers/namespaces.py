@@ -5,8 +5,7 @@ from typing import TypeVar
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import from_cursor, to_cursor
 from backscroll.ingest.catalog import create_namespace
-from backscroll.ingest.markers import mark_deleted
-from backscroll.ingest.repair import sweep
+from backscroll.ingest.repair import erase
 from backscroll.model import requests
 from backscroll.model.clock import from_ms, stamp_ms
 from backscroll.model.errors import AlreadyExists, NotFound
@@ -44,8 +43,7 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
     await catalog.scope.refresh()
     async for entries in catalog.pages(ProfileRecord, tags.namespace(record.id)):
         for entry in entries:
-            profile = call.work.workspace(ProfileRef(entry.namespace, entry.name))
-            await sweep(profile, await mark_deleted(profile, None, stamp))
+            await erase(call.work.workspace(ProfileRef(entry.namespace, entry.name)), None, stamp)
     # It stays listed until here, so that a deletion that was interrupted can be asked for again.
     await catalog.scope.refresh()
     if await catalog.scope.count([Where("profile", [tags.namespace(record.id)])]) == [0]:

@@ -1,0 +1,112 @@
+"""`backscroll export` and `backscroll restore`: a profile as JSON Lines."""
+
+import gzip
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import orjson
+import typer
+
+import backscroll
+from backscroll.cli import shell
+from backscroll.model.errors import InvalidInput, NotFound, Unavailable
+from backscroll.model.results import Changed
+from backscroll.model.wire import shown
+from backscroll.sources.files import STDIN, File, checked, open_path
+from backscroll.sources.reading import Problem
+
+# A profile with nothing in it exports only its header and its end.
+_FRAMING_RECORDS = 2
+
+
+def export(
+    profile: shell.ProfileArgument,
+    file: Annotated[str, typer.Argument(help="Where to write; .gz is compressed, and - is stdout.")] = "-",
+) -> None:
+    """Write everything in a profile as JSON Lines."""
+
+    async def write(source: backscroll.Profile) -> int:
+        count = 0
+        with _output(file) as output:
+            async for record in source.export():
+                count += 1
+                if record["kind"] == "end" and count == _FRAMING_RECORDS:
+                    raise NotFound(f"the profile {shown(profile)} has nothing to export")
+                output.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+        return count
+
+    shell.warn(f"Exported {shell.with_profile(profile, write):,} records.")
+
+
+@contextmanager
+def _output(file: str) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    """A file gets its name only when it is whole, so that a failure spoils no earlier backup."""
+    path = Path(file)
+    try:
+        if file == "-":
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.exists() and not path.is_file():
+            with path.open("wb") as pipe:
+                yield pipe
+        else:
+            path = path.resolve()
+            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
+                (draft := Path(folder, path.name)).touch(mode=0o600)
+                with gzip.open(draft, "wb") if path.suffix == ".gz" else draft.open("wb") as output:
+                    yield output
+                draft.replace(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Unavailable(f"{file}: cannot be written: {error.strerror}") from None
+
+
+def restore(
+    profile: shell.ProfileArgument,
+    file: Annotated[str, typer.Argument(help="An export, gzipped or not; - is stdin.")] = STDIN,
+    as_json: shell.JsonOption = False,
+) -> None:
+    """Store an export in a profile. The whole file is checked before any of it is stored."""
+
+    async def read(target: backscroll.Profile) -> int:
+        with ExitStack() as resources:
+            source = open_path(file, resources)
+            if not isinstance(source, File):
+                raise InvalidInput(f"{file}: an export is one file, not a folder or a zip")
+            await _check(source)
+            return await target.restore(_records(source))
+
+    count = shell.with_profile(profile, read)
+    shell.emit(Changed(count=count), as_json, f"Restored {count:,} records that were not there already.")
+
+
+async def _check(source: File) -> None:
+    from backscroll.ingest import archive
+
+    try:
+        async for _ in archive.checked(_records(source)):
+            pass
+    except Problem as problem:
+        raise InvalidInput(problem.located(source.name)) from None
+    except InvalidInput as error:
+        raise InvalidInput(f"{source.name}: {error}") from None
+
+
+async def _records(source: File) -> AsyncIterator[Any]:
+    blank = 0
+    for number, line in source.lines():
+        if line.isspace():
+            blank = blank or number
+            continue
+        if blank:
+            raise InvalidInput(f"line {blank}: is blank; an export has a record on every line")
+        try:
+            yield orjson.loads(checked(number, line))
+        except orjson.JSONDecodeError:
+            cause = "is not JSON" if line.endswith("\n") else "is not JSON; the export may be cut short"
+            raise InvalidInput(f"line {number}: {cause}") from None

@@ -1,0 +1,35 @@
+"""Export and restore."""
+
+from contextlib import aclosing
+
+import orjson
+
+from backscroll.engine.dispatch import Call, handles
+from backscroll.engine.paging import from_cursor, to_cursor
+from backscroll.ingest import archive, exporting, restoring
+from backscroll.model.errors import InvalidInput
+from backscroll.model.limits import PAGE_ITEMS, PAYLOAD_BYTES
+from backscroll.model.requests import Export, Restore
+from backscroll.model.results import Changed, ExportPage
+
+
+@handles(Export)
+async def export(call: Call, request: Export) -> ExportPage:
+    page, size = ExportPage(records=[]), 0
+    async with aclosing(exporting.entries(call.profile, from_cursor(request.cursor) or "")) as entries:
+        async for bookmark, entry in entries:
+            record = archive.written(entry)
+            size += len(orjson.dumps(record)) + 1
+            if page.records and (size > PAYLOAD_BYTES or len(page.records) == PAGE_ITEMS):
+                return page
+            page.records.append(record)
+            page.cursor = to_cursor(bookmark)
+    return ExportPage(records=page.records)
+
+
+@handles(Restore)
+async def restore(call: Call, request: Restore) -> Changed:
+    if not request.records:
+        raise InvalidInput('"records" is empty; it must open with the header of the export')
+    entries = [archive.read(record, line) for line, record in enumerate(request.records, 1)]
+    return Changed(count=await restoring.restore(call.profile, entries, call.stamp))

@@ -1,0 +1,75 @@
+"""Moves a store to another embedding model. Each record names the model of its vectors, so it can resume."""
+
+from collections.abc import AsyncIterator, Callable
+
+from backscroll.engine.background import Background
+from backscroll.engine.services import Services
+from backscroll.engine.vectors import EMBEDDING
+from backscroll.inference.embedder import Embedder
+from backscroll.ingest.embed import S, embed
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.errors import Unavailable
+from backscroll.model.ids import ProfileRef
+from backscroll.settings import Settings
+from backscroll.store.collection import Collection
+from backscroll.store.indexing import embedded_text
+from backscroll.store.interface import Store
+from backscroll.store.records import EmbeddingRecord, MemoryRecord, MessageRecord, ProfileRecord
+
+PAGE_RECORDS = 128
+
+
+async def reindex(settings: Settings, store: Store, report: Callable[[int], object]) -> int:
+    """Embeds whatever the settings' model has not, telling `report` the count so far. Returns the count."""
+    services = Services.of(settings, store)
+    embedder, catalog = services.embedder.unchecked, services.catalog
+    try:
+        await store.open()
+        # A misspelt model must fail here, before the store is closed to the one that it has.
+        await embedder.embed(["ready"])
+        recorded = await catalog.one(EmbeddingRecord, EMBEDDING)
+        if recorded is None or recorded.model != embedder.name:
+            await _record(catalog, embedder, reindexing=True)
+        await catalog.scope.refresh()
+        work, count = Background(services, None), 0
+        async for entries in catalog.pages(ProfileRecord):
+            for entry in entries:
+                profile = work.workspace(ProfileRef(entry.namespace, entry.name))
+                async for done in _reindex_profile(profile, embedder):
+                    report(count := count + done)
+        await _record(catalog, embedder, reindexing=False)
+        return count
+    finally:
+        await services.close()
+
+
+async def _record(catalog: Collection, embedder: Embedder, *, reindexing: bool) -> None:
+    def note(id: str, stored: EmbeddingRecord | None) -> EmbeddingRecord:
+        if stored and stored.model != embedder.name and not reindexing:
+            raise Unavailable(
+                f"a move to {stored.model} began during this one; run `backscroll reindex` again"
+            )
+        return EmbeddingRecord(id=id, model=embedder.name, reindexing=reindexing)
+
+    await catalog.update(EmbeddingRecord, [EMBEDDING], note)
+
+
+async def _reindex_profile(profile: Workspace, embedder: Embedder) -> AsyncIterator[int]:
+    """Goes round until no old vector is left: a writer may have had some in hand when the move began."""
+    moved = True
+    while moved:
+        moved = False
+        await profile.refresh()
+        for pages in (_reindex(profile, embedder, MemoryRecord), _reindex(profile, embedder, MessageRecord)):
+            async for due in pages:
+                moved = moved or any(record.embedded for record in due)
+                yield len(due)
+    await profile.records.scope.scrub()
+    await profile.refresh()
+
+
+async def _reindex(profile: Workspace, embedder: Embedder, kind: type[S]) -> AsyncIterator[list[S]]:
+    async for page in profile.records.pages(kind, size=PAGE_RECORDS):
+        if due := [record for record in page if record.embedded != embedder.name and embedded_text(record)]:
+            await embed(profile, embedder, due)
+            yield due

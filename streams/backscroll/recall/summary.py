@@ -1,0 +1,129 @@
+"""A profile as Markdown for a system prompt. It is put together in code, and calls no model."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backscroll.ingest.markers import live_messages
+from backscroll.ingest.versions import TASK_LIFETIME_MS, derive, runs, status_at
+from backscroll.ingest.workspace import Workspace
+from backscroll.model.clock import from_ms, now_ms, sortable
+from backscroll.model.memory import MemoryType
+from backscroll.store import tags
+from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
+
+LINE_CHARACTERS = 400
+# No line is shorter, which bounds how many memories are worth reading.
+SHORTEST_LINE_CHARACTERS = 20
+RECENT_EVENTS = 20
+LAST_MESSAGES = 10
+
+# Each section's heading, and the lines that it takes in its turn while there is room.
+_SECTIONS: dict[MemoryType, tuple[str, int]] = {
+    "fact": ("Facts", 3),
+    "instruction": ("Instructions", 3),
+    "event": ("Recent Events", 1),
+    "task": ("Open Tasks", 1),
+}
+_LAST_SESSION = "Last Session"
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+# What would open a tag, a link or an image.
+_MARKUP = re.compile(r"\\(?=[\\<(])|<(?=[A-Za-z/!?])|(?<=\])\(")
+
+
+@dataclass(frozen=True)
+class _Section:
+    heading: str
+    lines: Sequence[str]
+    """The first to keep come first."""
+    share: int = 1
+
+
+async def summary(profile: Workspace, session_id: str | None, budget: int) -> str:
+    """At most `budget` characters; empty if there is nothing to tell."""
+    await profile.refresh()
+    width = min(LINE_CHARACTERS, budget // 2)
+    sections = await asyncio.gather(
+        *(_memories(profile, kind, budget // SHORTEST_LINE_CHARACTERS, width) for kind in _SECTIONS),
+        _last_session(profile, session_id, width),
+    )
+    blocks = []
+    for section, lines in zip(sections, _fitted(sections, budget), strict=True):
+        # A conversation reads from the top, under the line that names it.
+        ordered = [*lines[:1], *reversed(lines[1:])] if section.heading == _LAST_SESSION else lines
+        blocks += ["\n".join([f"## {section.heading}", *ordered])] if lines else []
+    return "\n\n".join(blocks)
+
+
+def _fitted(sections: Sequence[_Section], room: int) -> list[list[str]]:
+    """The sections take turns, so that a long one crowds out no other."""
+    turns = sorted(
+        (rank // section.share if rank else -1, index, rank)
+        for index, section in enumerate(sections)
+        for rank in range(len(section.lines))
+    )
+    kept: list[list[str]] = [[] for _ in sections]
+    for _, index, rank in turns:
+        section = sections[index]
+        cost = len(f"\n{section.lines[rank]}") + (0 if rank else len(f"\n\n## {section.heading}"))
+        if len(kept[index]) == rank and cost <= room:
+            kept[index].append(section.lines[rank])
+            room -= cost
+    return kept
+
+
+async def _memories(profile: Workspace, kind: MemoryType, limit: int, width: int) -> _Section:
+    memories = await profile.records.scan(
+        MemoryRecord,
+        tags.status("current"),
+        tags.memory_type(kind),
+        limit=min(limit, RECENT_EVENTS) if kind == "event" else limit,
+        after=sortable(now_ms() - TASK_LIFETIME_MS) if kind == "task" else None,
+        descending=True,
+    )
+    lines = []
+    for memory in sorted(memories, key=lambda memory: -memory.last_said_at):
+        source = memory.sources[0]
+        day = from_ms(memory.last_said_at, source.utc_offset).date()
+        lines.append(_line(f"- {day}{f' {source.author}' if source.author else ''}: {memory.content}", width))
+    heading, share = _SECTIONS[kind]
+    return _Section(heading, lines, share)
+
+
+async def _last_session(profile: Workspace, session_id: str | None, width: int) -> _Section:
+    scan = profile.records.scan
+    if session_id is None:
+        latest = await scan(MessageRecord, tags.SAID, limit=1, descending=True)
+        session_id = latest[0].session_id if latest else ""
+    found = await scan(
+        MessageRecord, tags.SAID, tags.session(session_id), limit=4 * LAST_MESSAGES, descending=True
+    )
+    live = list((await live_messages(profile, (message.id for message in found))).values())
+    if not live:
+        return _Section(_LAST_SESSION, [])
+    outdated = await _outdated(profile, live)
+    spoken = (m for m in live if m.role in ("user", "assistant") and m.visible and m.id not in outdated)
+    lines = [_line(f'Session "{session_id}", last active on {live[0].said.date()}.', width)]
+    for message in itertools.islice(spoken, LAST_MESSAGES):
+        lines.append(
+            _line(f"- {message.said:%H:%M} {message.author or message.role}: {message.visible}", width)
+        )
+    return _Section(_LAST_SESSION, lines)
+
+
+async def _outdated(profile: Workspace, messages: Sequence[MessageRecord]) -> set[str]:
+    """The messages that state something which has been replaced, or has expired."""
+    ids: set[str] = set()
+    for chain in await profile.records.scan(ChainRecord, [tags.cites(message.id) for message in messages]):
+        for memory, run in zip(derive(chain), runs(chain).values(), strict=True):
+            if status_at(memory, now_ms()) in ("superseded", "expired"):
+                ids.update(statement.latest.id for statement in run)
+    return ids
+
+
+def _line(text: str, width: int) -> str:
+    """One line that opens with our own words, so that nothing in a message can become a heading."""
+    line = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", text[: 4 * width]).strip())
+    return line if len(line) <= width else f"{line[: width - 1].rstrip()}…"
