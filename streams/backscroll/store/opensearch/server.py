@@ -80,12 +80,12 @@ class Server:
                 )
             except exceptions.ConnectionTimeout:
                 raise Unavailable(f"{self.name} did not answer within {timeout:g} s") from None
-            except exceptions.SSLError as error:
-                raise Unavailable(
-                    f"TLS with {self.name} failed: check the URL and BACKSCROLL_OPENSEARCH_CA_FILE "
-                    f"({_line(error.error)})"
-                ) from None
             except exceptions.ConnectionError as error:
+                if isinstance(error.info, ssl.SSLError):
+                    raise Unavailable(
+                        f"TLS with {self.name} failed: check the URL and BACKSCROLL_OPENSEARCH_CA_FILE "
+                        f"({_line(error.error)})"
+                    ) from None
                 problem: BackscrollError = Unavailable(
                     f"Cannot reach {self.name}: check that it is running, and BACKSCROLL_OPENSEARCH_URL "
                     f"({_line(error.error)})"
