@@ -4,13 +4,6 @@ import pytest
 
 from backscroll.settings import Settings
 from tests.kafka.wire import Wire
-from tests.support.worker import shared_worker
-
-
-@pytest.fixture(scope="session")
-def worker(kafka_url, opensearch_url):
-    with shared_worker(kafka_url, opensearch_url) as worker:
-        yield worker
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pytest
 
 from backscroll.client.kafka import KafkaTransport
 from backscroll.kafka.connection import Cluster
-from backscroll.kafka.topics import create_topics
+from backscroll.kafka.topics import check_topics, create_topics
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.ids import ProfileRef
@@ -86,7 +86,10 @@ async def test_with_no_worker_a_write_times_out_and_may_still_apply(unserved):
 async def test_topics_are_created_as_set_even_by_two_at_once(unserved):
     settings = unserved.model_copy(update={"kafka_retention_hours": 2, "kafka_compaction_lag_hours": 0.5})
     cluster = await Cluster.reach(settings)
+    with pytest.raises(Unavailable, match=r"lacks the topics .*\.chunks"):
+        await check_topics(cluster, settings)
     await asyncio.gather(create_topics(cluster, settings), create_topics(cluster, settings))
+    await check_topics(cluster, settings)
 
     wire = Wire(settings.url, settings.prefix)
     assert len(wire.partitions("chunks")) == 2

@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -81,19 +83,38 @@ def configurations(settings: Settings) -> dict[str, dict[str, str]]:
 
 async def create_topics(cluster: Cluster, settings: Settings) -> None:
     """Creates the topics that are missing, and refuses a messages topic that lacks the broker's time."""
-    wanted = configurations(settings)
+    async with _administering(cluster, "create the topics") as admin:
+        if missing := await _missing(admin, settings):
+            await _create(admin, settings, missing)
+            while await _missing(admin, settings):
+                await asyncio.sleep(POLL_SECONDS)
+        await _check_timestamps(admin, Topics(settings.prefix).messages)
+
+
+async def check_topics(cluster: Cluster, settings: Settings) -> None:
+    """Raises `Unavailable` unless the topics are as a worker needs them. Creates nothing."""
+    async with _administering(cluster, "list the topics") as admin:
+        if missing := await _missing(admin, settings):
+            raise Unavailable(
+                f"Kafka lacks the topics {', '.join(missing)}. `backscroll worker` creates them"
+            )
+        await _check_timestamps(admin, Topics(settings.prefix).messages)
+
+
+@asynccontextmanager
+async def _administering(cluster: Cluster, action: str) -> AsyncIterator[AIOKafkaAdminClient]:
     admin = AIOKafkaAdminClient(**cluster.options)
     try:
-        async with cluster.attempt("create the topics"):
+        async with cluster.attempt(action):
             await admin.start()
-            existing = set(await admin.list_topics())
-            if missing := {name: wanted[name] for name in wanted.keys() - existing}:
-                await _create(admin, settings, missing)
-            while wanted.keys() - set(await admin.list_topics()):
-                await asyncio.sleep(POLL_SECONDS)
-            await _check_timestamps(admin, Topics(settings.prefix).messages)
+            yield admin
     finally:
         await admin.close()
+
+
+async def _missing(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, dict[str, str]]:
+    existing = set(await admin.list_topics())
+    return {name: config for name, config in configurations(settings).items() if name not in existing}
 
 
 async def _create(admin: AIOKafkaAdminClient, settings: Settings, missing: dict[str, dict[str, str]]) -> None:
