@@ -7,6 +7,7 @@ from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
 from backscroll.store.opensearch import OpenSearchStore
 from backscroll.store.sqlite import SqliteStore
+from tests.support.worker import shared_worker
 
 
 class Backend:
@@ -55,3 +56,10 @@ async def memory(backend):
 @pytest.fixture
 def team(memory):
     return memory.profile("team")
+
+
+@pytest.fixture(scope="session")
+def worker(kafka_url, opensearch_url):
+    """One real worker with no model, for every test that leaves it running."""
+    with shared_worker(kafka_url, opensearch_url) as worker:
+        yield worker

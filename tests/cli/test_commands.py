@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+from tests.support.conversation import said
+
+
+@pytest.fixture
+def chat(cli, tmp_path):
+    messages = [
+        said("Ana", "The staging port is 8080.", id="1"),
+        said("Bo", "The office is in Porto.", id="2"),
+    ]
+    path = tmp_path / "chat.jsonl"
+    path.write_text("\n".join(map(json.dumps, messages)))
+    assert cli("ingest", "team", str(path), "--session", "general").code == 0
+
+
+@pytest.mark.parametrize("through", ["embedded", pytest.param("kafka", marks=pytest.mark.servers)])
+def test_the_demo_shows_a_replacement_and_answers_and_leaves_nothing(cli, setenv, request, through):
+    if through == "kafka":
+        setenv(request.getfixturevalue("worker").env)
+    run = cli("demo")
+    assert run.code == 0, run.err
+    assert "was  Bo: Deploys are on Thursdays.\n  now  Ana: We moved deploys to Tuesdays." in run.out
+    answers = [line for line in run.out.splitlines() if line.startswith("A: ")]
+    for answer, words in zip(
+        answers, ["Tuesdays", "Thursdays", "certificate", "2026-04-14", "none"], strict=True
+    ):
+        assert words in answer
+    assert "demo-" not in cli("profiles").out
+
+
+def test_a_memory_goes_from_remember_through_history_to_deletion(cli):
+    old = cli(
+        "remember", "acme/team", "Deploys are on Thursdays.", "--timestamp", "2026-01-05", "--json"
+    ).json
+    new = cli("remember", "acme/team", "Deploys are on Tuesdays.", "--author", "Ana", "--json").json
+    assert [m["id"] for m in cli("list", "acme/team", "--json").json["memories"]] == [new["id"]]
+    assert new["id"] in cli("show", "acme/team", old["id"]).out
+    assert [line.split()[0] for line in cli("history", "acme/team", new["id"]).out.splitlines()] == [
+        old["id"],
+        new["id"],
+    ]
+    assert (
+        "Thursdays"
+        in cli("recall", "acme/team", "When do we deploy?", "--as-of", "2026-02-01", "--json").json["answer"]
+    )
+    assert "Tuesdays" in cli("summary", "acme/team").out
+    assert cli("profiles", "acme").out == "team\n"
+
+    assert "[forgotten]" in cli("forget", "acme/team", new["id"]).out
+    assert cli("delete", "acme/team", new["id"]).code == 0
+    gone = cli("show", "acme/team", new["id"])
+    assert (gone.code, gone.out, gone.err) == (1, "", f'backscroll: no memory has the id "{new["id"]}"\n')
+
+
+def test_messages_sessions_and_profiles_are_corrected(cli, chat):
+    cli("edit-message", "team", "general", "1", "The staging port is 9090.")
+    cli("delete-message", "team", "general", "2")
+    assert [m["content"] for m in cli("list", "team", "--json").json["memories"]] == [
+        "The staging port is 9090."
+    ]
+    assert cli("consolidate", "team", "--json").json == {"count": 0}
+    cli("delete-session", "team", "general")
+    assert cli("flush", "team", "--json").json["messages"] == 0
+    cli("delete-profile", "team")
+    assert "Nothing has been written" in cli("recall", "team", "port").err
+
+
+def test_explain_shows_each_channels_rank_and_the_signals(cli, chat):
+    best = cli("recall", "team", "What is the staging port?", "--json").json["candidates"][0]
+    shown = cli("recall", "team", "What is the staging port?", "--explain").out
+    assert best["channels"]
+    assert all(f"{channel} #{rank}" in shown for channel, rank in best["channels"].items())
+    assert all(signal in shown for signal in best["signals"])
+
+
+def test_status_says_which_mode_is_on_and_what_it_lacks(cli):
+    assert "answers are quotes" in cli("status", "team").out
+
+
+def test_stored_text_cannot_drive_the_terminal(cli):
+    text = "The office is in \x1b[2J\x9b31m[bold]Porto[/bold]."
+    id = cli("remember", "team", text, "--author", "Eve\x1b]0;x\x07", "--json").json["id"]
+    for run in (cli("list", "team"), cli("show", "team", id), cli("recall", "team", "Where is the office?")):
+        assert "[bold]Porto[/bold]" in run.out
+        assert not set(run.out) & set("\x1b\x9b\x07")
+
+
+@pytest.mark.parametrize("call", [("recall", "team"), ("list", "team", "--type", "rumour"), ("nonsense",)])
+def test_a_wrong_call_exits_with_two(cli, call):
+    assert cli(*call).code == 2
