@@ -89,6 +89,11 @@ def test_a_file_cut_short_gives_what_it_holds(read_text, opening):
     assert found.problems == ["chat.json:3: is not valid JSON: the file ends too soon"]
 
 
+def test_broken_json_is_not_taken_for_csv(read_text):
+    found = read_text("chat.json", '// saved\n{\n"text": "",\n"id": 1\n}')
+    assert (found.messages, found.problems[0][:30]) == ([], "chat.json:1: is not valid JSON")
+
+
 def test_utf16_is_refused_by_name(read_text):
     found = read_text("chat.json", GOOD.encode("utf-16"))
     assert found.problems == ["chat.json:1: is not UTF-8 text; save the file as UTF-8"]

@@ -13,6 +13,7 @@ from aiohttp import WSMsgType, web
 
 BOT_TOKEN = "xoxb-test"
 APP_TOKEN = "xapp-test"
+USER_TOKEN = "xoxp-test"
 BOT = "UBOT"
 USERS = {"UANA": "Ana", "UBO": "Bo", BOT: "Backscroll"}
 # Slack may return fewer than were asked for, and so few make every list take several pages.
@@ -32,6 +33,9 @@ class SlackServer:
         self.unacknowledged = set()
         self.rate_limited = set()
         """Methods whose next call gets a 429."""
+        self.failing = set()
+        """Methods whose next call gets a 503."""
+        self.threads_need_a_user = False
         self.delivering = True
         self.hidden_before = 0
         self.sockets = []
@@ -150,6 +154,9 @@ class SlackServer:
         method = request.match_info["method"]
         arguments = {**request.query, **await request.post()}
         self.calls[method] += 1
+        if method in self.failing:
+            self.failing.remove(method)
+            return web.Response(status=503, text="Service Unavailable")
         if method in self.rate_limited:
             self.rate_limited.remove(method)
             return web.json_response(
@@ -157,7 +164,10 @@ class SlackServer:
             )
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         try:
-            if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
+            if method == "conversations.replies" and self.threads_need_a_user:
+                if token != USER_TOKEN:
+                    raise Refusal("not_allowed_token_type")
+            elif token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
                 raise Refusal("invalid_auth")
             return web.json_response({"ok": True, **await self._answer(method, arguments)})
         except Refusal as refusal:

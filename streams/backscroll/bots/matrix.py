@@ -54,10 +54,7 @@ class Matrix:
     async def listen(self, progress: Progress) -> AsyncGenerator[Change | Behind, None]:
         while True:
             wait = _SYNC_MILLISECONDS if self._now else 0
-            try:
-                news = await self._call(self._client.sync(wait, _NEWS_ONLY, since=self._now))
-            except NotFound as error:
-                raise Unavailable(str(error)) from None
+            news = await self._call(self._client.sync(wait, _NEWS_ONLY, since=self._now))
             for room_id, invitation in news.rooms.invite.items():
                 await self._consider(room_id, invitation.invite_state)
             self._now = news.next_batch

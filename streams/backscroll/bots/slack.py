@@ -29,13 +29,21 @@ _PAGE_ITEMS = 200
 _CHANNELS_AT_ONCE = 2
 _RATE_LIMIT_RETRIES = 20
 _CONVERSATIONS = "public_channel,private_channel,mpim,im"
-_REFUSALS = ("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired")
-_REFUSALS_OF_SETUP = ("missing_scope", "not_allowed_token_type")
+_REFUSALS = (
+    "invalid_auth",
+    "not_authed",
+    "account_inactive",
+    "token_revoked",
+    "token_expired",
+    "missing_scope",
+    "not_allowed_token_type",
+)
 _PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 
 
 class Slack:
-    def __init__(self, bot_token: str, app_token: str, api_url: str) -> None:
+    def __init__(self, bot_token: str, app_token: str, api_url: str, user_token: str | None = None) -> None:
+        self._user_token = user_token
         self._app_token = app_token
         self._web = AsyncWebClient(bot_token, base_url=api_url.rstrip("/") + "/")
         self._web.retry_handlers.append(AsyncRateLimitErrorRetryHandler(_RATE_LIMIT_RETRIES))
@@ -199,23 +207,28 @@ class Slack:
     async def _pages(self, method: str, key: str, **arguments: str) -> AsyncIterator[list[dict[str, Any]]]:
         cursor = None
         while True:
-            page = await self._call(method, limit=_PAGE_ITEMS, cursor=cursor, **arguments)
+            page = await self._call(method, None, limit=_PAGE_ITEMS, cursor=cursor, **arguments)
             yield page[key]
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
                 return
 
-    async def _call(self, method: str, **arguments: object) -> Any:
+    async def _call(self, method: str, token: str | None = None, **arguments: object) -> Any:
         try:
             given = {name: value for name, value in arguments.items() if value is not None}
-            return (await self._web.api_call(method, data=given)).data
+            return (
+                await self._web.api_call(method, data=given, params={"token": token} if token else None)
+            ).data
         except SlackApiError as error:
             body = getattr(error.response, "data", None)
             code = body.get("error") if isinstance(body, dict) else None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unavailable(f"Slack cannot be reached: {str(error) or 'timed out'}") from None
-        if code in _REFUSALS + _REFUSALS_OF_SETUP:
-            token = "app" if "token" in arguments else "bot"
-            raise Unauthorized(f"Slack refused the {token} token for {method}: {code}; see docs/bots.md")
+        if code in _REFUSALS:
+            # By Slack's reference, a bot's token may be refused the threads of a channel.
+            if method == "conversations.replies" and self._user_token and not token:
+                return await self._call(method, self._user_token, **arguments)
+            whose = "bot" if not token else "app" if token == self._app_token else "user"
+            raise Unauthorized(f"Slack refused the {whose} token for {method}: {code}; see docs/bots.md")
         kind = Unavailable if code is None or code in _PASSING else NotFound
         raise kind(f"Slack's {method} failed: {code or 'no answer'}")
 

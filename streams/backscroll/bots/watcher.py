@@ -82,7 +82,10 @@ class _Watcher:
         progress.put("bot", {"since": str(self._since)})
 
     async def run(self) -> None:
-        await _persistently(self._listen)
+        while True:
+            await _persistently(self._listen)
+            # The platform turned something down. It has been logged, and may not last.
+            await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
 
     async def _listen(self) -> None:
         async with aclosing(self._platform.listen(self._progress)) as events:

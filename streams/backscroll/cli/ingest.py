@@ -135,12 +135,15 @@ async def _settle(target: backscroll.Profile, progress: Progress) -> Status:
             progress.update(
                 task, total=most, completed=most - status.pending, detail=f"{status.pending:,} left"
             )
-            if status.blocked:
-                return status
             if status.problem and status.problem != problem:
                 problem = status.problem
                 shell.warn(f"Waiting: {problem} (the messages are stored, so Ctrl-C loses nothing)")
         return flush.result()
+    except backscroll.Unavailable:
+        # The counts are still worth giving when it is only the processing that is stuck.
+        if (status := await target.status()).blocked:
+            return status
+        raise
     finally:
         flush.cancel()
 

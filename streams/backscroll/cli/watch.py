@@ -35,9 +35,11 @@ def slack(share: Share = None, namespace: Namespace = DEFAULT_NAMESPACE) -> None
     def platform(settings: Settings) -> Platform:
         with _extra("slack", "slack_sdk"):
             from backscroll.bots.slack import Slack
-        bot_token = _required(settings.slack_bot_token, "SLACK_BOT_TOKEN")
         return Slack(
-            bot_token, _required(settings.slack_app_token, "SLACK_APP_TOKEN"), settings.slack_api_url
+            _required(settings.slack_bot_token, "SLACK_BOT_TOKEN"),
+            _required(settings.slack_app_token, "SLACK_APP_TOKEN"),
+            settings.slack_api_url,
+            settings.slack_user_token.get_secret_value() if settings.slack_user_token else None,
         )
 
     _run(platform, share, namespace)

@@ -54,7 +54,9 @@ class _Header:
 
 
 def recognises(head: str, paths: set[str]) -> bool:
-    return not head.lstrip().startswith(("{", "[")) and _find_header(head) is not None
+    header = None if paths - {""} else _find_header(head)
+    # In JSON that is broken from its first line, `"text": "",` would pass for a header.
+    return header is not None and ":" not in header.cells[header.columns["content"]]
 
 
 def read(file: File, options: Options) -> Iterator[Item]:

@@ -41,7 +41,7 @@ class _Message(Wire):
     forwarded_from: str | None = None
     reply_to_message_id: OptionalName = None
     reply_to_peer_id: OptionalName = None
-    text: str | list[str | _Entity] = ""
+    text: str | list[str | _Entity] | None = None
     poll: _Poll | None = None
 
 
@@ -85,7 +85,7 @@ def _chat(stream: JsonStream, options: Options) -> Iterator[Item]:
 
 def _message(value: object, chat: dict[str, Any], threads: Threads, options: Options) -> Message | Skip:
     message = _Message.parse(value)
-    if message.type != "message":
+    if message.type == "service":
         return Skip.NOTICE
     text = _text(message)
     if text and message.forwarded_from:
@@ -107,7 +107,7 @@ def _message(value: object, chat: dict[str, Any], threads: Threads, options: Opt
 
 
 def _text(message: _Message) -> str:
-    if isinstance(message.text, str):
+    if not isinstance(message.text, list):
         return message.text or (message.poll.question if message.poll else "")
     return "".join(
         part if isinstance(part, str) else f"{part.text} ({part.href})" if part.href else part.text
