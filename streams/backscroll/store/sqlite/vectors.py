@@ -40,7 +40,8 @@ class Matrix:
     def nearest(self, db: Connection, where: Where, vector: Vectors, limit: int) -> Ranking:
         self._follow(db)
         owners = self._owners[: self._used]
-        scores = self._vectors[: self._used] @ vector
+        # Row by row. One product would wake BLAS's threads, which spin, and take the embedder's cores.
+        scores = (self._vectors[: self._used, None] @ vector.astype(np.float32)[:, None]).ravel()
         scores[owners == _GONE] = -np.inf
         if not filters.is_narrowed(where):
             return _best(owners, scores, limit)
