@@ -81,6 +81,16 @@ def test_a_day_and_month_that_cannot_be_told_apart_are_refused(read_text, name, 
     assert read_text(name, text, date_order=DateOrder.MDY).times == ["2025-03-04T10:00:00+00:00"]
 
 
+def test_a_file_that_settles_its_order_is_not_misread_by_the_option(read, samples):
+    assert read(samples / ANDROID, date_order=DateOrder.DMY) == read(samples / ANDROID)
+
+
+def test_dates_in_both_orders_are_refused(read_text):
+    found = read_text("chat.csv", "date,text\n25/03/25,a\n03/04/25,b\n03/25/25,c")
+    assert found.messages == []
+    assert found.problems[0].startswith("chat.csv:4: day and month are in another order than on line 2")
+
+
 @given(
     st.datetimes(datetime(1970, 1, 1), datetime(2060, 1, 1)),  # noqa: DTZ001
     st.sampled_from(

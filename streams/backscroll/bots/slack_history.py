@@ -85,7 +85,10 @@ def _ids(keys: list[str]) -> list[str]:
 
 
 def _mark(message: SlackMessage) -> str:
-    return digest(message.subtype, message.edited.ts.isoformat() if message.edited else None)[:8]
+    # An app can update its message without marking it edited.
+    return digest(message.subtype, message.text, message.edited.ts.isoformat() if message.edited else None)[
+        :8
+    ]
 
 
 def _thread_mark(opening: SlackMessage) -> str:

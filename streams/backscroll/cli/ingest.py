@@ -104,7 +104,7 @@ def _progress() -> Progress:
         TaskProgressColumn(),
         TextColumn("{task.fields[detail]}", markup=False),
         TimeElapsedColumn(),
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=False,
         disable=not sys.stderr.isatty(),

@@ -39,24 +39,34 @@ _LAST_CENTURY_FROM = 69
 
 
 def settle_order(dates: Iterable[tuple[int, str]], options: Options) -> DateOrder:
-    """The one order of day and month that fits a file's dates, each given with its line."""
-    if options.date_order:
-        return options.date_order
-    doubt: Problem | None = None
+    """The one order of day and month that fits a file's dates, each given with its line.
+
+    The option settles only what the file does not, since one run can hold files of both orders.
+    """
+    if options.date_order is DateOrder.YMD:
+        return DateOrder.YMD
+    proven: dict[DateOrder, int] = {}
+    doubt: tuple[str, int] | None = None
     for line, text in dates:
         match = _NUMERIC.match(text.strip())
         if not match or len(match["a"]) > 2:
             continue
         readings = {order: day for order in (DateOrder.DMY, DateOrder.MDY) if (day := _date(match, order))}
         if len(readings) == 1:
-            return next(iter(readings))
-        if not doubt and len(set(readings.values())) > 1:
+            proven.setdefault(next(iter(readings)), line)
+        elif not doubt and len(set(readings.values())) > 1:
             first, second = (f"{day.day} {day:%B}" for day in readings.values())
-            reason = f"{shown(text)} could be {first} or {second}; pass --date-order dmy or --date-order mdy"
-            doubt = Problem(reason, line)
-    if doubt:
-        raise doubt
-    return DateOrder.DMY
+            doubt = f"{shown(text)} could be {first} or {second}", line
+    if len(proven) == 1:
+        return next(iter(proven))
+    if proven:
+        doubt = (
+            f"day and month are in another order than on line {min(proven.values())}",
+            max(proven.values()),
+        )
+    if doubt and not options.date_order:
+        raise Problem(f"{doubt[0]}; pass --date-order dmy or --date-order mdy", doubt[1])
+    return options.date_order or DateOrder.DMY
 
 
 def read_time(text: str, order: DateOrder, field: str = "timestamp") -> datetime:
