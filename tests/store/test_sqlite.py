@@ -222,3 +222,22 @@ async def test_vectors_that_were_dropped_from_memory_are_loaded_again(store, mon
     for name in "abab":
         assert await found(store.scope(name), vector=unit(1, 0, 0, 0)) == [name]
         assert len(store._matrices._held) == 1
+
+
+async def test_no_term_survives_in_the_index_through_many_small_writes_and_scrubs(store, home):
+    scope, chance = store.scope("a"), random.Random(5)
+    live = {}
+    for turn in range(8):
+        for step in range(chance.randint(1, 25)):
+            texts = {
+                f"{turn}-{step}-{number}": [f"{chance.getrandbits(80):024}"[-24:] for _ in range(length)]
+                for number, length in enumerate(chance.choices([1, 3, 20], k=chance.choice([1, 1, 2, 10])))
+            }
+            tokens = await written(scope, *(put(id, text=" ".join(words)) for id, words in texts.items()))
+            live |= {id: (token, texts[id]) for id, token in zip(texts, tokens, strict=True)}
+        erased = {id: live.pop(id) for id in chance.sample(sorted(live), len(live) // 2)}
+        await written(scope, *(Remove("message", id, token) for id, (token, _) in erased.items()))
+        await scope.scrub()
+        disk = await every_byte(home)
+        assert [word for _, words in erased.values() for word in words if word[-16:].encode() in disk] == []
+    assert await found(scope, terms=next(iter(live.values()))[1]) == [next(iter(live))]

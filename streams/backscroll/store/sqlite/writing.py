@@ -51,8 +51,18 @@ def scrub(db: Connection) -> bool:
             if db.execute("DELETE FROM unscrubbed WHERE kind = ?", (kind,)).rowcount:
                 # FTS5 only notes a deletion. The terms go when its segments are merged into one.
                 db.execute(f"INSERT INTO {kind}_terms ({kind}_terms) VALUES ('optimize')")
+                _rewrite(db, f"{kind}_terms_data")
+                _rewrite(db, f"{kind}_terms_idx")
     busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not busy
+
+
+def _rewrite(db: Connection, table: str) -> None:
+    """Onto zeroed pages. The unused space of the old ones can hold copies of rows that are gone."""
+    db.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table}")
+    db.execute(f"DELETE FROM {table}")
+    db.execute(f"INSERT INTO {table} SELECT * FROM kept")
+    db.execute("DROP TABLE kept")
 
 
 def _unpacked(tags: bytes) -> set[int]:
