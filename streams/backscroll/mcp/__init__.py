@@ -1,0 +1,1 @@
+"""One profile as a Model Context Protocol server."""
