@@ -27,3 +27,6 @@ MODEL_TOKENS = Counter(
     ["stage", "kind"],
     registry=REGISTRY,
 )
+VERDICTS = Counter(
+    "backscroll_verdicts", "What the verifier made of candidates.", ["verdict"], registry=REGISTRY
+)
