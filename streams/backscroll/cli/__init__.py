@@ -2,13 +2,13 @@
 
 import typer
 
-from backscroll.cli import corrections, dead_letters, memories, profiles, recall, transfer
+from backscroll.cli import corrections, dead_letters, memories, profiles, recall, transfer, watch
 from backscroll.cli.demo import demo
 from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
 from backscroll.cli.mcp import mcp
-from backscroll.cli.serve import serve
 from backscroll.cli.reindex import reindex
+from backscroll.cli.serve import serve
 from backscroll.cli.shell import FAILURE, warn
 from backscroll.cli.worker import worker
 from backscroll.model.errors import BackscrollError
@@ -52,6 +52,7 @@ app.command(rich_help_panel=_CORRECT)(reindex)
 app.command(rich_help_panel=_RUN)(worker)
 app.command(rich_help_panel=_RUN)(serve)
 app.command(rich_help_panel=_RUN)(mcp)
+app.add_typer(watch.app, name="watch", rich_help_panel=_RUN)
 app.command(rich_help_panel=_RUN)(doctor)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 

@@ -21,8 +21,9 @@ from backscroll.client.batches import (
 )
 from backscroll.client.pages import pages
 from backscroll.client.transport import Transport
+from backscroll.ingest.archive import checked
 from backscroll.model import requests
-from backscroll.model.errors import InvalidInput, Unavailable
+from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
@@ -218,10 +219,8 @@ class Profile:
         self, records: Stream[Mapping[str, Any]], wait: bool = True, timeout: float = 300
     ) -> int:
         """Stores an export's records, and returns how many changed anything."""
-        stream = (dict(record) async for record in each(records))
-        header = await anext(stream, None)
-        if header is None:
-            raise InvalidInput("the export is empty")
+        stream = checked(each(records))
+        header = await anext(stream)
         count = (await self._call(requests.Restore, records=[header])).count
         async for batch in batched(stream, lambda record: len(orjson.dumps(record))):
             count += (await self._call(requests.Restore, records=[header, *batch])).count
