@@ -4,6 +4,10 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.consumer import fetcher
+from aiokafka.producer import message_accumulator
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from backscroll.agents import commit, consumer
 from backscroll.agents.app import App
@@ -132,3 +136,31 @@ async def test_a_backlog_of_large_compressed_records_comes_in_order_and_in_bound
 
     assert numbers == list(range(300))
     assert consumer.BATCH_BYTES // 2 < max(sizes) < 2 * consumer.BATCH_BYTES
+
+
+class Latin1(str):
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+async def test_a_header_name_that_is_not_utf8_costs_no_record(unserved, wire, monkeypatch, compression):
+    # Puts aiokafka's parser back afterwards. Only its Python builder can be made to write such a name.
+    monkeypatch.setattr(fetcher, "MemoryRecords", fetcher.MemoryRecords)
+    monkeypatch.setattr(message_accumulator, "DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
+    names = ["a", "b", Latin1("café"), "c"]
+    servers = wire.config["bootstrap.servers"]
+    async with AIOKafkaProducer(bootstrap_servers=servers, compression_type=compression) as producer:
+        batch = producer.create_batch()
+        for name in names:
+            batch.append(key=None, value=b"x" * 500, timestamp=None, headers=[(name, b"")])
+        await producer.send_batch(batch, wire.topic("messages"), partition=0)
+    seen = []
+
+    async def handler(records):
+        seen.extend(record.headers[0][0] for record in records)
+
+    async with consuming(unserved, handler):
+        await until_committed(wire, 0, len(names))
+
+    assert seen == ["a", "b", "caf\ufffd", "c"]

@@ -1,6 +1,7 @@
 """A Faust app with agents and topics, and none of tables, producer or web server."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from typing import Any
 
@@ -38,6 +39,8 @@ class App(faust.App):
     """One consumer group, named `<prefix>.<role>`."""
 
     BootStrategy = _AgentsOnly
+    # What Faust logs through a subclass is still a library's log.
+    logger = logging.getLogger("faust.app")
 
     def __init__(self, role: str, settings: Settings, cluster: Cluster) -> None:
         super().__init__(

@@ -19,6 +19,7 @@ from backscroll.agents import commit
 from backscroll.agents.budget import Budget
 from backscroll.agents.commit import Batch, Progress
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
+from backscroll.kafka.header_names import tolerate_bad_header_names
 from backscroll.kafka.records import Record, weight_of
 from backscroll.model.errors import BackscrollError
 from backscroll.model.limits import MIB
@@ -42,6 +43,8 @@ NEVER_MS = 2**31 - 1
 
 
 class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
+    logger = logging.getLogger("faust.consumer")
+
     def __init__(self, app: AppT, cluster: Cluster, session_timeout: float) -> None:
         super().__init__(loop=app.loop, beacon=app.beacon)
         self.app = app
@@ -140,7 +143,12 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         return weight
 
     async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:
-        fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
+        try:
+            fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
+        except UnicodeDecodeError:
+            # The position has not moved, so the records are fetched again.
+            tolerate_bad_header_names()
+            return []
         records: list[Record] = fetched.get(partition, [])
         return records
 
