@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-_THINKING = re.compile(r"\A(?!\s*\{).*</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.DOTALL)
+_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
 _OPENING = re.compile(r'\{\s*"|^\s*\[(?=\s*[{\]])', re.MULTILINE)
 _DECODER = json.JSONDecoder(strict=False)
 # JSON escapes control characters, but not these further ways to end a line.

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from backscroll.inference.errors import ModelMisconfigured
 from backscroll.ingest.extractor import Extractor, Passage
@@ -17,18 +19,43 @@ from backscroll.store.records import ChunkRecord
 
 ATTEMPTS = 3
 
+# In a profile's queue, the chunks of `remember` come before this position and all others after it.
+_NOTES_END = "1"
+
 log = logging.getLogger(__name__)
+
+_note_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
 async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float | None:
     """Works through a few chunks. Returns 0 if there may be more, else None."""
     await profile.refresh()
     chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, limit=extractor.chunks_at_once)
+    others = [chunk for chunk in chunks if chunk.position >= _NOTES_END]
+    if len(others) < len(chunks):
+        await extract_notes(profile, extractor)
+    failed = await _work_through(profile, extractor, others)
+    return 0 if failed or len(others) < len(chunks) or len(chunks) == extractor.chunks_at_once else None
+
+
+async def extract_notes(profile: Workspace, extractor: Extractor[Any]) -> None:
+    """Works through what waits to be remembered, in order.
+
+    Safe beside a turn, so that whoever waits for a `remember` need not wait for a backfill or a back-off.
+    """
+    async with _note_locks.setdefault((asyncio.get_running_loop(), profile.ref.scope), asyncio.Lock()):
+        await profile.refresh()
+        notes = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, before=_NOTES_END)
+        await _work_through(profile, extractor, notes)
+
+
+async def _work_through(profile: Workspace, extractor: Extractor[Any], chunks: Sequence[ChunkRecord]) -> bool:
+    """Drafts them all at once, and finishes them in order. Returns whether any failed."""
     if not chunks:
-        return None
+        return False
     flushed = (await read_markers(profile)).flushed
     drafts = [asyncio.create_task(_draft(profile, extractor, chunk)) for chunk in chunks]
-    again = len(chunks) == extractor.chunks_at_once
+    failed = False
     try:
         for chunk, draft in zip(chunks, drafts, strict=True):
             try:
@@ -38,12 +65,12 @@ async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float |
                 raise
             except Exception as error:
                 await _note_failure(profile, chunk, error)
-                again = True
+                failed = True
     finally:
         for draft in drafts:
             draft.cancel()
         await asyncio.gather(*drafts, return_exceptions=True)
-    return 0 if again else None
+    return failed
 
 
 async def _draft(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:

@@ -1,11 +1,19 @@
 """What a question is about."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from backscroll.language.dates import find_dates
+from backscroll.language.folding import fold
 from backscroll.language.statements import question_topics
 from backscroll.language.terms import query_terms
+
+_ABOUT_TIME = re.compile(
+    r"\b(?:when|how (?:long|old|many (?:days|weeks|months|years))|ago|since|before|after|first|earlier|order"
+    r"|cuando|cuanto (?:tiempo|hace)|hace cuanto|quando|quanto tempo|antes|despues|depois|primei?ro"
+    r"|[cq]uant[oa]s (?:dias|semanas|meses|anos))\b|什么时候|何时|多久|多少天|几天|多长时间|先后"
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,8 @@ class Analysis:
     people: tuple[str, ...] = ()
     dates: tuple[tuple[date, date], ...] = ()
     """The first and last day of each period that it names."""
+    about_time: bool = False
+    """Whether its answer may need date arithmetic."""
 
 
 def analyse_lexically(question: str, today: datetime) -> Analysis:
@@ -25,4 +35,5 @@ def analyse_lexically(question: str, today: datetime) -> Analysis:
         topic_keys=tuple(question_topics(question)),
         terms=tuple(query_terms(question)),
         dates=tuple((phrase.first, phrase.last) for phrase in find_dates(question, today)),
+        about_time=_ABOUT_TIME.search(fold(question)) is not None,
     )

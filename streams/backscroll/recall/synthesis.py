@@ -20,6 +20,7 @@ CHARACTERS_PER_TOKEN = 4
 LEAST_TOKENS = 60
 # A question about time gives this share of the budget to the computed facts.
 FACTS_SHARE = 0.3
+AUTHORS = 3
 
 LENGTHS: dict[ResponseLength, str] = {
     "short": "a few words, or one short sentence",
@@ -125,12 +126,10 @@ def _said(item: Evidence) -> datetime:
 
 def _label(item: Evidence) -> str:
     candidate, record = item.candidate, item.record
-    author = candidate.sources[0].author
-    by = f" by {quoted(author)}" if author else ""
-    if not isinstance(record, MemoryRecord):
-        notes = [f"{record.role} message", f"said {_said(item).date()}{by}"]
-    else:
-        notes = [record.type, f"said {_said(item).date()}{by}"]
+    authors = list(dict.fromkeys(quoted(source.author) for source in candidate.sources if source.author))
+    by = f" by {' and '.join(authors[:AUTHORS])}" if authors else ""
+    kind = record.type if isinstance(record, MemoryRecord) else f"{record.role} message"
+    notes = [kind, f"said {_said(item).date()}{by}"]
     if candidate.status == "superseded":
         ended = record.valid_to if isinstance(record, MemoryRecord) else None
         notes.append(f"replaced on {from_ms(ended).date()}" if ended else "since replaced")

@@ -22,6 +22,7 @@ KNOWN_PER_FINDING = 5
 KNOWN_PER_BATCH = 48
 QUESTIONS = 5
 _QUESTION_CHARACTERS = 200
+_STANDING = ("fact", "instruction")
 
 
 class Filing:
@@ -66,7 +67,13 @@ class Filing:
         """The labels of the first findings, as far as the reply has them."""
         labels = {label.n: label for label in (await self._ask(request(known, findings))).memories}
         numbers = range(len(known) + 1, len(known) + 1 + len(findings))
-        return [labels[n] for n in itertools.takewhile(labels.__contains__, numbers)]
+        answered = [labels[n] for n in itertools.takewhile(labels.__contains__, numbers)]
+        # When both "moved to Lisbon" and "lives in Lisbon" end a fact, the new fact is its next version.
+        succeeded = {label.conflicts_with for label in answered if label.type in _STANDING}
+        for label in answered:
+            if label.type == "event" and label.conflicts_with in succeeded:
+                label.conflicts_with = None
+        return answered
 
     async def _rivals(
         self,
@@ -110,7 +117,11 @@ class Filing:
         if not finding.inert and len(finding.content) <= SHOWN_CHARACTERS:
             if same and links.may_restate(draft, same):
                 options.append(_restating(draft, same))
-            if rival and links.may_replace(draft, rival):
+            if (
+                rival
+                and links.may_replace(draft, rival)
+                and links.meets(draft, rival, await self._chain(rival.chain))
+            ):
                 topic = (rival.topic or draft.topic) if draft.topic else None
                 options.append(draft.model_copy(update={"chain": rival.chain, "topic": topic}))
         # The claim's own chain may be one that an event has ended. Then it begins a new one.
@@ -133,11 +144,14 @@ def _statement(finding: Finding, label: Label) -> Statement:
     dates = [period for _, period in periods(finding.content[:SHOWN_CHARACTERS], message.said)]
     # "Said on" is when it was mentioned, which is the last thing that it is about.
     dates.sort(key=lambda period: period.first == period.last == message.said.date())
-    speaker = Speaker(message.author, message.author_id)
+    # Of several speakers, the one whom it is about.
+    named = [line.message for line in finding.lines if links.mentions(finding.content, line.speaker)]
+    voice = named[-1] if named else message
+    speaker = Speaker(voice.author, voice.author_id)
     if message.remembered:
         claim = statements_in(message)[0].claim
     else:
-        namesake = speaker.tag if links.mentions(finding.content, message.author or "user") else ""
+        namesake = speaker.tag if named else ""
         day = str(message.said.date()) if label.type == "event" and not dates else ""
         claim = digest("claim", normalised(finding.content), namesake, day)
 
@@ -163,7 +177,7 @@ def _statement(finding: Finding, label: Label) -> Statement:
 
 
 def _topic(label: Label, speaker: Speaker) -> str | None:
-    if label.type not in ("fact", "instruction") or not label.attribute:
+    if label.type not in _STANDING or not label.attribute:
         return None
     subject = Speaker(label.subject, None) if label.subject else speaker
     # Only the speaker's id is known, and it keeps two people of one name apart.

@@ -25,8 +25,8 @@ Write each memory like this:
 - With names for "I", "you", "he" and "it". A speaker with no name is "the user" or "the assistant".
 - About the right person: "Bo says he hates jazz", typed by Ana, is about Bo ("According to Ana, Bo ...").
 - With numbers, names and identifiers exactly as typed. Never calculate or convert.
-- With the bracketed date in place of words like "yesterday". Work out no date yourself; where none is \
-bracketed, keep the speaker's words and add "(said on <the day>)".
+- With the bracketed date in place of words like "yesterday". Work out no date yourself. If such words have \
+no bracket, keep them and add "(said on <the day>)".
 - `lines` holds the numbers of the lines that state it, and no others. Lines in <earlier> have been dealt \
 with: cite one only together with a line of <transcript> that needs it.
 
@@ -48,13 +48,14 @@ Keep:
 - things that happened or are planned, with when, where, who with and why
 - tasks that someone has taken on or is waiting for
 - changes: what ended or was replaced, and what holds now
+- problems that someone has, their causes, and the fixes that people gave them
 
 Leave out:
 - greetings, thanks, praise, jokes, status pings and other chatter
-- questions, suggestions and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a \
+- questions, mere proposals and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a \
 question states in passing, and a proposal once it is agreed
-- general knowledge, and an assistant's advice, explanations, examples and code. From an assistant keep only \
-what it did or undertook, never what it repeats about the user
+- an assistant's advice, explanations, examples and code, and whatever it repeats about the user. Do keep \
+what it did, undertook or says of its own life
 
 {WRITING}""",
 )

@@ -34,6 +34,14 @@ def may_replace(new: Statement, known: Known) -> bool:
     return kinds not in ({"event"}, {"state", "task"}) and not _about_others(new, known)
 
 
+def meets(new: Statement, rival: Known, chain: Sequence[Statement]) -> bool:
+    """Whether joining the rival's chain would replace the rival, and not a later version that may agree."""
+    head = max(chain, key=lambda statement: (statement.latest.order, statement.latest.span), default=None)
+    if head is None or head.claim == rival.claim or new.latest.order < head.latest.order:
+        return True
+    return new.topic is not None and new.topic == head.topic and new.latest.id != head.latest.id
+
+
 def keeps_events(new: Statement, chain: Sequence[Statement]) -> bool:
     """Whether every event of the chain would still be its last version, once `new` has joined it."""
     statements = [*chain, new]

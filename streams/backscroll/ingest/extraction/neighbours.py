@@ -56,4 +56,6 @@ async def with_topics(profile: Workspace, topics: Sequence[str]) -> list[MemoryR
     wanted = [tags.topic(topic) for topic in topics]
     if not wanted:
         return []
-    return await profile.records.scan(MemoryRecord, tags.status("current"), wanted, descending=True)
+    found = await profile.records.scan(MemoryRecord, tags.status("current"), wanted, descending=True)
+    # A key without a speaker's tag also finds those with one.
+    return [memory for memory in found if memory.topic in topics]

@@ -21,7 +21,9 @@ _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[-_./\\@]+[A-Za-z0-9]+)*")
 # snake_case, an address, a file or host, a deep path, TICKET-12, or letters followed by a digit.
 _IDENTIFIER = re.compile(r"[_@\\]|[A-Za-z]{2}\.[A-Za-z]{2}|/[^/]*/|[A-Z]{2}-\d|[A-Za-z]\d")
 _VERSION_MARK = re.compile(r"\Av(?=\d)")
-_WORD = re.compile(r"[a-z]+|[一二两三四五六七八九十]")
+_WORD = re.compile(
+    r"[a-z]+ty-(?:one|two|three|four|five|six|seven|eight|nine)\b|[a-z]+|[一二两三四五六七八九十]"
+)
 
 
 def _counting(words: str, start: int = 1, step: int = 1) -> dict[str, str]:
@@ -38,6 +40,12 @@ _ENGLISH_COUNTS = _counting(
     "eighteen nineteen twenty",
     start=2,
 ) | _counting("thirty forty fifty sixty seventy eighty ninety hundred", start=30, step=10)
+_ENGLISH_COUNTS |= {
+    f"{tens}-{unit}": str(int(_ENGLISH_COUNTS[tens]) + value)
+    for tens in _ENGLISH_COUNTS
+    if tens.endswith("ty")
+    for value, unit in enumerate(["one", *list(_ENGLISH_COUNTS)[:8]], 1)
+}
 _COUNTS = (
     _counting("un/una/uno/um/uma dos/dois/duas tres cuatro/quatro cinco seis siete/sete ocho/oito nueve/nove")
     | _counting("diez/dez once/onze doce/doze", start=10)

@@ -1,0 +1,28 @@
+import pytest
+
+from tests.support.model_server import ModelServer
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def no_back_off(monkeypatch):
+    monkeypatch.setattr("backscroll.inference.chat._BACK_OFF_SECONDS", (0, 0))
+
+
+@pytest.fixture
+async def memory(backend, model):
+    """So `team` is a profile with the scripted model, on each store."""
+    async with backend.connect(**model.settings) as client:
+        yield client
+
+
+@pytest.fixture
+async def local(sqlite_backend, model):
+    """The same on SQLite alone, for what does not depend on the store."""
+    async with sqlite_backend.connect(**model.settings) as client:
+        yield client.profile("team")
