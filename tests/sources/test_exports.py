@@ -120,6 +120,11 @@ def test_claude_code_gives_only_what_was_said(read, samples):
     assert found.skipped == {Skip.NOTICE: 3, Skip.TOOL: 2}
 
 
+def test_a_transcript_is_recognised_past_a_bad_first_line(read, read_text, samples):
+    found = read_text("cut.jsonl", b'ted"}\n' + (samples / "claude-code.jsonl").read_bytes())
+    assert (found.texts, len(found.problems)) == (read(samples / "claude-code.jsonl").texts, 1)
+
+
 def test_a_folder_gives_every_export_in_it(read, samples):
     assert len(read(samples).messages) == sum(len(read(path).messages) for path in samples.iterdir())
 

@@ -35,6 +35,9 @@ class _Line(Wire):
 
 
 def recognises(head: str, paths: set[str]) -> bool:
+    # The paths end at the first bad line, which may be the first line.
+    if '"parentUuid":' in head and '"message":' in head:
+        return True
     return "type" in paths and (bool(paths & _BOOKKEEPING) or {"uuid", "message.role"} <= paths)
 
 
