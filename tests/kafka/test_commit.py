@@ -105,6 +105,13 @@ async def test_a_handler_that_raises_crashes_the_app_and_commits_nothing(unserve
     assert await committed(wire, 0) <= 0
 
 
+async def test_a_group_that_cannot_be_joined_crashes_the_app_with_the_reason(unserved, wire):
+    async with consuming(unserved.model_copy(update={"kafka_session_timeout": 0.5}), Handler()) as app:
+        await asyncio.wait_for(app.wait_until_stopped(), 30)
+
+    assert "BACKSCROLL_KAFKA_SESSION_TIMEOUT" in str(app.crash_reason)
+
+
 async def test_aborted_records_are_never_delivered_and_their_gaps_are_committed(unserved, wire):
     producer = wire.producer(transactional_id=unserved.prefix)
     producer.init_transactions()

@@ -6,12 +6,14 @@ by count, delivers aborted transactions, fixes the fetch wait at 1.5 s and crash
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
+from aiokafka.errors import KafkaError
 from faust.types import TP, AppT, Message
 from mode import Service
 
@@ -21,7 +23,7 @@ from backscroll.agents.commit import Batch, Progress
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
 from backscroll.kafka.header_names import tolerate_bad_header_names
 from backscroll.kafka.records import Record, weight_of
-from backscroll.model.errors import BackscrollError
+from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.model.limits import MIB
 
 log = logging.getLogger(__name__)
@@ -121,13 +123,13 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self._progress = {}
 
     async def _pump(self, partition: TopicPartition) -> None:
-        start = await self._kafka.position(partition)
+        start = await self._position(partition)
         progress = self._progress[partition] = Progress(fetched=start, handled=start)
         while self._flowing:
             records = await self._take(partition, 1, IDLE_MS)
             if not records:
                 # The position passes aborted records and transactions' markers, which no batch holds.
-                progress.fetched = progress.handled = await self._kafka.position(partition)
+                progress.fetched = progress.handled = await self._position(partition)
                 continue
             async with self._budget.spend(partial(self._fill, partition, records)):
                 progress.fetched = records[-1].offset + 1
@@ -143,14 +145,31 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         return weight
 
     async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:
+        fetched = {}
         try:
-            fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
+            with self._riding_out():
+                fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
         except UnicodeDecodeError:
             # The position has not moved, so the records are fetched again.
             tolerate_bad_header_names()
-            return []
         records: list[Record] = fetched.get(partition, [])
         return records
+
+    async def _position(self, partition: TopicPartition) -> int:
+        while True:
+            with self._riding_out():
+                return int(await self._kafka.position(partition))
+
+    @contextmanager
+    def _riding_out(self) -> Iterator[None]:
+        """aiokafka hands the errors of its own tasks to whoever calls it next, and then carries on."""
+        try:
+            yield
+        except KafkaError as error:
+            problem = self._cluster.explain(f"consume as {self.app.conf.id}", error)
+            if not error.retriable:
+                raise problem from error
+            log.warning("%s", problem)
 
     async def _deliver(self, partition: TopicPartition, records: list[Record]) -> None:
         first, batch = records[0], Batch(records)
@@ -178,7 +197,12 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
     async def _keep_committing(self) -> None:
         while True:
             await asyncio.sleep(COMMIT_EVERY_SECONDS)
+            # Between assignments no pump calls aiokafka, which does not rejoin until its error is taken.
+            with self._riding_out():
+                self._kafka._coordinator.check_errors()
             if self._flowing:
+                if self._kafka._fetcher.error_future.done():
+                    raise Unavailable("The Kafka client has stopped fetching")
                 await self._commit(REQUEST_SECONDS)
 
     async def _commit(self, seconds: float) -> None:

@@ -1,6 +1,7 @@
 """A worker process: one Faust app for each role, over one engine."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -82,6 +83,8 @@ class _Worker:
         engine = await Engine.open(settings, store, KafkaOutbox(feed, topics))
         opened.push_async_callback(engine.close)
         await engine.warm()
+        # Intake's garbage sets off full collections, which would walk every module while questions wait.
+        gc.freeze()
 
         replier = Replier(replies, topics, settings.kafka_reply_timeout)
         rejects = Rejects(topics, DeadLetterWriter(dead_letters, topics), replier)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.errors import KafkaError
+from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from backscroll.model.errors import BackscrollError, InvalidInput, Unauthorized, Unavailable
@@ -68,7 +68,7 @@ class Cluster:
             async with asyncio.timeout(seconds):
                 yield
         except (KafkaError, OSError) as error:
-            raise self._explain(action, error) from error
+            raise self.explain(action, error) from error
 
     async def _greet(self, host: str, port: int) -> BackscrollError | None:
         # aiokafka's own bootstrap hides why it failed.
@@ -82,7 +82,7 @@ class Cluster:
             return error
         return None
 
-    def _explain(self, action: str, error: Exception) -> BackscrollError:
+    def explain(self, action: str, error: Exception) -> BackscrollError:
         kind = type(error).__name__
         failed = f"Kafka at {self.servers}: cannot {action}"
         if "Authentication" in kind or "Sasl" in kind:
@@ -92,6 +92,8 @@ class Cluster:
             )
         if "Authorization" in kind:
             return Unauthorized(f"{failed}: {kind}. Check this user's ACLs")
+        if isinstance(error, InvalidSessionTimeoutError):
+            return Unavailable(f"{failed}: the broker does not allow this BACKSCROLL_KAFKA_SESSION_TIMEOUT")
         if isinstance(error, ssl.SSLCertVerificationError):
             return Unavailable(f"{failed}: {error.verify_message}. Check BACKSCROLL_KAFKA_CA_FILE")
         cause = "no answer in time" if isinstance(error, TimeoutError) else kind
