@@ -80,6 +80,11 @@ services:
       OPENAI_API_KEY:
     volumes:
       - models:/models
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/readyz')"]
+      interval: 15s
+      timeout: 10s
+      start_period: 5m
     depends_on:
       kafka:
         condition: service_healthy
