@@ -3,6 +3,7 @@
 import asyncio
 
 from backscroll.engine.dispatch import Call, Later, handles
+from backscroll.ingest.chunks import extract_notes
 from backscroll.ingest.embed import embed
 from backscroll.ingest.intake import take_in
 from backscroll.ingest.markers import live_messages
@@ -38,6 +39,7 @@ async def _memory_from(call: Call, source_id: str) -> Memory:
     pause = FIRST_POLL_SECONDS
     try:
         async with asyncio.timeout(WAIT_SECONDS):
+            await extract_notes(call.profile, call.services.extractor)
             while (memory := await _look(call, source_id)) is None:
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, LONGEST_POLL_SECONDS)
