@@ -1,0 +1,193 @@
+"""One trial from start to finish."""
+
+import asyncio
+import itertools
+import logging
+import random
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import httpx
+
+import backscroll
+from backscroll.client.kafka import KafkaTransport
+from backscroll.settings import Settings
+from benchmarks.faults.audit import Findings, Shown, audit, audit_topics
+from benchmarks.faults.mischief import Mischief
+from benchmarks.faults.script import WORD, Script
+from benchmarks.faults.stream import Stream
+from infra.stack import Stack
+from tests.kafka.wire import Wire
+from tests.support.model_server import ModelServer
+from tests.support.proxy import Proxy
+from tests.support.worker import BACKSCROLL, Worker
+
+UNSAFE_WORKER = (sys.executable, "-m", "benchmarks.faults.unsafe_worker")
+WORKER_SETTINGS = {"BACKSCROLL_KAFKA_PARTITIONS": "6", "BACKSCROLL_WINDOW_IDLE_SECONDS": "1"}
+STOP_SECONDS = 10
+SETTLE_SECONDS = 240
+POLL_SECONDS = 1
+SCROLL_DOCUMENTS = 5000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    messages: int
+    """The stream and the faults both go on until there have been this many messages and every fault."""
+    rate: float
+    profiles: int
+    faults: Mapping[str, int]
+
+
+FULL = Plan(
+    messages=20_000,
+    rate=35,
+    profiles=100,
+    faults={
+        "kill_worker": 12,
+        "kill_waiting_worker": 5,
+        "stop_worker": 5,
+        "pause_worker": 5,
+        "restart_kafka": 3,
+        "restart_store": 3,
+        "refuse_store": 5,
+        "lose_store_replies": 6,
+        "remove_model": 6,
+    },
+)
+SHORT = Plan(
+    messages=1000,
+    rate=25,
+    profiles=12,
+    faults={
+        "kill_waiting_worker": 1,
+        "pause_worker": 1,
+        "stop_worker": 1,
+        "lose_store_replies": 1,
+        "remove_model": 1,
+    },
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    sent: Counter[str]
+    faults: Counter[str]
+    messages: int
+    memories: Counter[str]
+    stream_seconds: float
+    settle_seconds: float
+    slowest_stop_seconds: float
+    findings: Findings
+    logs: list[str]
+
+
+async def run_trial(
+    plan: Plan,
+    kafka_url: str,
+    opensearch_url: str,
+    prefix: str,
+    *,
+    seed: int,
+    stack: Stack | None = None,
+    safe_commit: bool = True,
+) -> Report:
+    """Only the servers of `stack` are ever restarted."""
+    async with AsyncExitStack() as opened:
+        model = opened.enter_context(ModelServer())
+        proxy = await opened.enter_async_context(Proxy(opensearch_url))
+        store = await opened.enter_async_context(
+            httpx.AsyncClient(base_url=opensearch_url, timeout=SETTLE_SECONDS, trust_env=False)
+        )
+
+        def new_worker() -> Worker:
+            env, command = model.environment | WORKER_SETTINGS, BACKSCROLL if safe_commit else UNSAFE_WORKER
+            return Worker(kafka_url, proxy.url, prefix, env=env, command=command)
+
+        mischief = Mischief(seed, new_worker, proxy, model, stack)
+        opened.callback(mischief.end)
+        await mischief.add_worker()
+        script = Script(seed, plan.profiles)
+        stream = Stream(Wire(kafka_url, prefix), script, plan.rate)
+        opened.callback(stream.close)
+
+        started = time.monotonic()
+        faults = await _disturb(plan, seed, stream, mischief)
+        ended = time.monotonic()
+        await _settle(stream, store, prefix)
+        settled = time.monotonic()
+
+        async with backscroll.Client(KafkaTransport(Settings(url=kafka_url, prefix=prefix))) as client:
+            shown = await Shown.by(client, script.profiles)
+        findings = audit(stream.ledger, shown, await _stored_words(store, prefix))
+        findings |= audit_topics(shown, stream.feed(), stream.poison, stream.dead_letters())
+    findings[f"SIGTERMs not answered by a clean exit in {STOP_SECONDS} s"] = [
+        (code, seconds) for code, seconds in mischief.stops if code or seconds > STOP_SECONDS
+    ]
+    return Report(
+        sent=stream.ledger.counts,
+        faults=faults,
+        messages=shown.messages.total(),
+        memories=Counter(memory.status for _, memory in shown.memories),
+        stream_seconds=ended - started,
+        settle_seconds=settled - ended,
+        slowest_stop_seconds=max((seconds for _, seconds in mischief.stops), default=0),
+        findings=findings,
+        logs=mischief.logs,
+    )
+
+
+async def _disturb(plan: Plan, seed: int, stream: Stream, mischief: Mischief) -> Counter[str]:
+    caused: Counter[str] = Counter()
+    streaming = asyncio.create_task(asyncio.to_thread(stream.run))
+    try:
+        for planned in _schedule(plan, seed):
+            enough = caused >= Counter(plan.faults) and stream.ledger.counts["messages"] >= plan.messages
+            if enough or streaming.done():
+                break
+            for fault in (*mischief.preparation(planned), planned):
+                caused[fault] += 1
+                log.info(
+                    "Fault %d, at %d messages: %s", caused.total(), stream.ledger.counts["messages"], fault
+                )
+                await mischief.cause(fault)
+    finally:
+        stream.ending.set()
+        await streaming
+    return caused
+
+
+def _schedule(plan: Plan, seed: int) -> Iterator[str]:
+    faults = list(Counter(plan.faults).elements())
+    random.Random(seed).shuffle(faults)
+    return itertools.cycle(faults)
+
+
+async def _settle(stream: Stream, store: httpx.AsyncClient, prefix: str) -> None:
+    """Waits for the workers to finish by themselves: a flush would hide work that nobody looks for."""
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while time.monotonic() < deadline:
+        if await asyncio.to_thread(stream.is_consumed):
+            await store.post(f"/{prefix}-store/_refresh")
+            due = await store.post(f"/{prefix}-store/_count", json={"query": {"prefix": {"tags": "due:"}}})
+            if not due.raise_for_status().json()["count"]:
+                return
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _stored_words(store: httpx.AsyncClient, prefix: str) -> set[str]:
+    """From every document of the index, whether the API would show it or not."""
+    words: set[str] = set()
+    query = {"size": SCROLL_DOCUMENTS, "sort": "_doc", "_source": ["body", "*_terms"]}
+    reply = await store.post(f"/{prefix}-store/_search?scroll=1m", json=query)
+    while (page := reply.raise_for_status().json())["hits"]["hits"]:
+        words.update(WORD.findall(str(page["hits"])))
+        reply = await store.post("/_search/scroll", json={"scroll": "1m", "scroll_id": page["_scroll_id"]})
+    await store.delete(f"/_search/scroll/{page['_scroll_id']}")
+    return words
