@@ -12,7 +12,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import named_message_id
 from backscroll.model.memory import Memory, MemoryType
 from backscroll.model.message import Role
-from backscroll.model.wire import Content, Moment, Name, OptionalName, Query, Wire, describe, shown
+from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, shown
 
 FORMAT = "backscroll-export"
 VERSION = 1
@@ -32,6 +32,7 @@ def _as_ingested(text: str) -> str:
 Masked = Annotated[str, AfterValidator(_as_ingested)]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Stamp = Annotated[str, Field(pattern=r"^0[4-9a-f][0-9a-f]{28}$")]
+Line = Annotated[str, Field(max_length=limits.EXCERPT_BYTES)]
 Offset = Annotated[int, Field(ge=0, le=limits.RECORD_BYTES)]
 Span = tuple[Offset, Offset]
 
@@ -126,9 +127,9 @@ class ArchivedStatement(Wire):
     claim: Id
     type: MemoryType
     content: Masked
-    summary: Query
+    summary: Line
     topic: Name | None = None
-    questions: Annotated[tuple[Query, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
+    questions: Annotated[tuple[Line, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
     about: tuple[date, date] | None = None
     sources: Annotated[tuple[Cited, ...], Field(min_length=1)]
     forgotten_at: Moment | None = None

@@ -27,15 +27,17 @@ _MARKER = "consolidation"
 _MERGEABLE = (tags.status("current"), [tags.memory_type(name) for name in ("fact", "instruction", "task")])
 
 
-async def is_due(profile: Workspace, stamp: Stamp) -> bool:
-    """False for the replay of a request that was carried out, and for a profile that has nothing."""
-    marker = await profile.records.one(MarkerRecord, _MARKER)
-    if marker and (marker.accepted > stamp or (marker.accepted == stamp and marker.reached is None)):
-        return False
-    return await profile.catalog.one(ProfileRecord, profile.ref.scope) is not None
+async def by_wording(profile: Workspace, stamp: Stamp) -> int:
+    """Returns how many memories were merged away. A replay does nothing."""
+    marker = await profile.records.one(MarkerRecord, _MARKER) or MarkerRecord(id=_MARKER)
+    if marker.accepted >= stamp or not await profile.catalog.one(ProfileRecord, profile.ref.scope):
+        return 0
+    count = await _merge_twins(profile, stamp)
+    await _note_progress(profile, stamp, marker.reached or "")
+    return count
 
 
-async def note_progress(profile: Workspace, stamp: Stamp, reached: str | None) -> None:
+async def _note_progress(profile: Workspace, stamp: Stamp, reached: str | None) -> None:
     def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         is_latest = stored is None or stored.accepted <= stamp
         return MarkerRecord(id=id, accepted=stamp, reached=reached) if is_latest else None
@@ -43,8 +45,7 @@ async def note_progress(profile: Workspace, stamp: Stamp, reached: str | None) -
     await profile.records.update(MarkerRecord, [_MARKER], advance)
 
 
-async def by_wording(profile: Workspace, stamp: Stamp) -> int:
-    """Returns how many memories were merged away."""
+async def _merge_twins(profile: Workspace, stamp: Stamp) -> int:
     seen: dict[str, str] = {}
     count = 0
     async for page in _candidates(profile, None, PAGE):
@@ -61,15 +62,17 @@ async def by_wording(profile: Workspace, stamp: Stamp) -> int:
 
 
 async def by_meaning(profile: Workspace, stamp: Stamp, chat: ChatModel, embedder: Embedder) -> int:
-    """Asks about each memory's nearest neighbours. It goes on from where an interrupted request stopped."""
+    """Follows `by_wording`, from where an interrupted request stopped, and asks about nearest neighbours."""
     marker = await profile.records.one(MarkerRecord, _MARKER)
+    if marker is None or marker.accepted != stamp or marker.reached is None:
+        return 0
     count = 0
-    async for page in _candidates(profile, marker.reached if marker else None, BATCH_MEMORIES):
+    async for page in _candidates(profile, marker.reached or None, BATCH_MEMORIES):
         pairs = await _near_pairs(profile, embedder, page)
         for pair in await confirmed(chat, pairs) if pairs else []:
             count += bool(await _merge(profile, pair, stamp))
-        await note_progress(profile, stamp, page[-1].position)
-    await note_progress(profile, stamp, None)
+        await _note_progress(profile, stamp, page[-1].position)
+    await _note_progress(profile, stamp, None)
     await profile.refresh()
     return count
 

@@ -5,11 +5,18 @@ from typing import Literal
 
 from backscroll.ingest import archive
 from backscroll.ingest.chains import holds
-from backscroll.ingest.markers import PROFILE, Markers, live_messages, read_markers
+from backscroll.ingest.markers import PROFILE, live_messages, read_markers
 from backscroll.ingest.versions import derive, present, runs
 from backscroll.ingest.workspace import Workspace
-from backscroll.model.clock import from_ms
-from backscroll.store.records import ChainRecord, ChunkRecord, MarkerRecord, MessageRecord, Statement
+from backscroll.model.clock import Stamp, from_ms
+from backscroll.store.records import (
+    ChainRecord,
+    ChunkRecord,
+    Inherited,
+    MarkerRecord,
+    MessageRecord,
+    Statement,
+)
 
 # A bookmark is the letter of a part, and the place in it of the last record given.
 _HEADER, _DELETIONS, _MESSAGES, _CHAINS, _END = "abcde"
@@ -32,17 +39,24 @@ async def entries(profile: Workspace, after: str) -> AsyncGenerator[Marked]:
 
 async def _deletions(profile: Workspace, after: str) -> AsyncIterator[Marked]:
     async for page in profile.records.pages(MarkerRecord, after=after or None):
-        markers = await read_markers(profile, (marker.session_id for marker in page if marker.session_id))
         for marker in page:
-            if marker.session_id or marker.id == PROFILE:
-                yield marker.position, _deletion(profile, marker, markers)
+            if marker.session_id:
+                yield (
+                    marker.position,
+                    _deletion(profile, marker.session_id, marker.accepted, marker.inherited),
+                )
+    # The namespace's deletion is the profile's too. Its place sorts after those of sessions, which are hex.
+    markers = await read_markers(profile)
+    if after < PROFILE and (markers.profile or None in markers.inherited):
+        yield PROFILE, _deletion(profile, None, markers.profile, markers.inherited.get(None))
 
 
-def _deletion(profile: Workspace, marker: MarkerRecord, markers: Markers) -> archive.Deletion:
-    until, origin = marker.accepted if marker.session_id else markers.profile, profile.ref.scope
-    if marker.inherited and marker.inherited.until > until:
-        until, origin = marker.inherited.until, marker.inherited.home
-    return archive.Deletion(session_id=marker.session_id, until=until, origin=origin)
+def _deletion(
+    profile: Workspace, session_id: str | None, until: Stamp, inherited: Inherited | None
+) -> archive.Deletion:
+    if inherited and inherited.until > until:
+        return archive.Deletion(session_id=session_id, until=inherited.until, origin=inherited.home)
+    return archive.Deletion(session_id=session_id, until=until, origin=profile.ref.scope)
 
 
 async def _messages(profile: Workspace, after: str) -> AsyncIterator[Marked]:

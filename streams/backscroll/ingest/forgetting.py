@@ -49,6 +49,3 @@ async def delete(profile: Workspace, memory: MemoryRecord, stamp: Stamp) -> None
     with mending(profile):
         taken = await take_in(profile, [deleting(id, session, stamp) for id, session in sessions.items()])
         await repair(profile, taken.stale)
-        # An earlier attempt may have stopped with the statements gone and the memory still shown.
-        await settle(profile, list((await profile.records.get(ChainRecord, [chain.id])).values()))
-    await profile.refresh()

@@ -25,13 +25,14 @@ def mending(profile: Workspace) -> Iterator[None]:
         raise
 
 
-async def repair(profile: Workspace, stale: Sequence[MessageRecord]) -> None:
+async def repair(profile: Workspace, stale: Sequence[MessageRecord], *, scrub: bool = True) -> None:
     """Mends what cites these edited or deleted messages."""
     if not stale:
         return
     for start in range(0, len(stale), PAGE):
         await _mend_derived(profile, [tags.cites(message.id) for message in stale[start : start + PAGE]])
-    await profile.records.scope.scrub()
+    if scrub:
+        await profile.records.scope.scrub()
     mended = {message.id: (message.revision, message.reread) for message in stale}
     await profile.records.amend(
         stale, lambda m: m.but(stale=False) if m.stale and (m.revision, m.reread) == mended[m.id] else None
@@ -59,7 +60,7 @@ async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
             await drop_erased(
                 profile, messages, await read_markers(profile, (m.session_id for m in messages))
             )
-    await _mend_derived(profile, *within)
+    await _mend_derived(profile, within)
     if marker.session_id is None and marker.accepted:
         await _drop_markers(profile, marker)
         await unregister(profile, marker.accepted)
@@ -74,17 +75,22 @@ async def mend_turn(profile: Workspace) -> float | None:
     for marker in (markers := await profile.records.scan(MarkerRecord, tags.DUE_MEND)):
         await sweep(profile, marker)
     await repair(profile, messages := await profile.records.scan(MessageRecord, tags.DUE_MEND))
-    await settle(profile, chains := await profile.records.scan(ChainRecord, tags.DUE_MEND))
+    if chains := await profile.records.scan(ChainRecord, tags.DUE_MEND):
+        await settle(profile, chains, scrub=False)
+        await profile.records.scope.scrub()
     return 0 if markers or messages or chains else None
 
 
-async def _mend_derived(profile: Workspace, *within: str | Sequence[str]) -> None:
+async def _mend_derived(profile: Workspace, any_of: Sequence[str]) -> None:
+    """Mends what has any of these tags, or with none everything."""
+    # A chain that an interrupted attempt left unsettled has lost the tag, and its memories may not have gone.
+    within = [[*any_of, tags.DUE_MEND]] if any_of else []
     await profile.refresh()
     async for chunks in profile.records.pages(ChunkRecord, *within):
         for chunk in chunks:
             await _mend_chunk(profile, chunk)
     async for chains in profile.records.pages(ChainRecord, *within):
-        await settle(profile, chains)
+        await settle(profile, chains, scrub=False)
 
 
 async def _mend_chunk(profile: Workspace, chunk: ChunkRecord) -> None:

@@ -13,7 +13,7 @@ async def queue_for_model(profile: Workspace, stamp: Stamp) -> int:
 
     def queue(message: MessageRecord) -> MessageRecord | None:
         is_earlier = max(message.revision, message.restored, message.reread) < stamp
-        if message.modelled or not message.chunk or not is_earlier:
+        if message.modelled or message.stale or not message.chunk or not is_earlier:
             return None
         return message.but(
             reread=stamp, chunk="", reopened=message.reopened + 1, stale=True, exported_revision=""
@@ -25,7 +25,7 @@ async def queue_for_model(profile: Workspace, stamp: Stamp) -> int:
         async for page in profile.records.pages(MessageRecord, tags.SAID, size=PAGE_ITEMS):
             stored = await profile.records.amend(page, queue)
             queued = [message for message in stored.values() if message.reread == stamp]
-            await repair(profile, [message for message in queued if message.stale])
+            await repair(profile, [message for message in queued if message.stale], scrub=False)
             count += sum(not message.chunk for message in queued)
             profile.wake("window")
     return count

@@ -35,13 +35,13 @@ async def reopen_sources(
         profile.wake("window")
 
 
-async def settle(profile: Workspace, chains: Sequence[ChainRecord]) -> None:
-    """Drops the chains' dead statements and settles them."""
+async def settle(profile: Workspace, chains: Sequence[ChainRecord], *, scrub: bool = True) -> None:
+    """Drops the chains' dead statements and settles them. Without `scrub`, the caller clears the disk."""
     if not chains:
         return
     # A worker that wakes from a pause may write memories from an outdated chain. It is also the worker
     # that is then cancelled, and only by going on does it learn of that and take them back.
-    work = asyncio.ensure_future(_settle(profile, chains))
+    work = asyncio.ensure_future(_settle(profile, chains, scrub))
     try:
         await asyncio.shield(work)
     except asyncio.CancelledError:
@@ -49,7 +49,7 @@ async def settle(profile: Workspace, chains: Sequence[ChainRecord]) -> None:
         raise
 
 
-async def _settle(profile: Workspace, chains: Sequence[ChainRecord]) -> None:
+async def _settle(profile: Workspace, chains: Sequence[ChainRecord], scrub: bool) -> None:
     doubted: dict[str, set[str]] = {}
     erased = False
     while chains:
@@ -81,7 +81,10 @@ async def _settle(profile: Workspace, chains: Sequence[ChainRecord]) -> None:
         doubted = {id: doubted.get(id, set()) for id in lost}
         found = await profile.records.get(ChainRecord, lost)
         chains = [found.get(id) or ChainRecord(id=id) for id in lost]
-    if erased:
+        # Words that another writer erased meanwhile may have been written again just now.
+        left = {statement.id for chain in chains for statement in chain.statements}
+        erased = erased or any(s.id not in left for c in ready if c.id in lost for s in c.statements)
+    if erased and scrub:
         await profile.records.scope.scrub()
 
 

@@ -278,7 +278,7 @@ class MarkerRecord(Record):
     unswept: bool = False
     inherited: Inherited | None = None
     reached: str | None = None
-    """Where a consolidation stopped, if it is unfinished."""
+    """How far a model has come with the consolidation; None once it has finished."""
 
 
 class NamespaceRecord(Record):

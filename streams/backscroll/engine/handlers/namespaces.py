@@ -1,9 +1,7 @@
 """Namespaces, and the profiles in them."""
 
-from typing import TypeVar
-
 from backscroll.engine.dispatch import Call, handles
-from backscroll.engine.paging import from_cursor, to_cursor
+from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.ingest.catalog import create_namespace
 from backscroll.ingest.repair import erase
 from backscroll.model import requests
@@ -13,9 +11,7 @@ from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef, digest
 from backscroll.model.results import Done, Namespace, NamespacePage, ProfilePage
 from backscroll.store import tags
 from backscroll.store.interface import Where
-from backscroll.store.records import NamespaceRecord, ProfileRecord, Record
-
-T = TypeVar("T", bound=Record)
+from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
 @handles(requests.CreateNamespace)
@@ -34,12 +30,14 @@ async def get(call: Call, _: requests.GetNamespace) -> Namespace:
 @handles(requests.DeleteNamespace)
 async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
     catalog, stamp = call.services.catalog, call.stamp
+
+    def mark(name: str, stored: NamespaceRecord | None) -> NamespaceRecord | None:
+        record = stored or NamespaceRecord(id=name, exists=False)
+        return record.but(erased_until=stamp) if record.erased_until < stamp else None
+
+    # Marked even if it is unknown: the write that creates it may be waiting on another partition.
+    await catalog.update(NamespaceRecord, [call.profile.ref.namespace], mark)
     record = await _find(call)
-    await catalog.update(
-        NamespaceRecord,
-        [record.id],
-        lambda _, n: (n or record).but(erased_until=stamp) if (n or record).erased_until < stamp else None,
-    )
     await catalog.scope.refresh()
     async for entries in catalog.pages(ProfileRecord, tags.namespace(record.id)):
         for entry in entries:
@@ -68,7 +66,7 @@ async def list_namespaces(call: Call, request: requests.ListNamespaces) -> Names
         found |= {record.id: record for record in records if record.exists}
         if len(found) > request.limit + 1:
             break
-    page, cursor = _cut([found[name] for name in sorted(found)], request.limit)
+    page, cursor = cut_page([found[name] for name in sorted(found)], request.limit)
     return NamespacePage(namespaces=[_present(record) for record in page], cursor=cursor)
 
 
@@ -79,12 +77,8 @@ async def list_profiles(call: Call, request: requests.ListProfiles) -> ProfilePa
     found = await catalog.scan(
         ProfileRecord, within, after=from_cursor(request.cursor), limit=request.limit + 1
     )
-    page, cursor = _cut(found, request.limit)
+    page, cursor = cut_page(found, request.limit)
     return ProfilePage(profiles=[entry.name for entry in page], cursor=cursor)
-
-
-def _cut(records: list[T], limit: int) -> tuple[list[T], str | None]:
-    return records[:limit], to_cursor(records[limit - 1].position) if len(records) > limit else None
 
 
 async def _find(call: Call) -> NamespaceRecord:

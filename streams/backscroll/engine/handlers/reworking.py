@@ -10,11 +10,8 @@ from backscroll.model.results import Changed
 @handles(Consolidate)
 async def consolidate(call: Call, _: Consolidate) -> Changed | Later[Changed]:
     profile, chat = call.profile, call.services.chat
-    if not await consolidation.is_due(profile, call.stamp):
-        return Changed(count=0)
     count = await consolidation.by_wording(profile, call.stamp)
     if chat is None:
-        await consolidation.note_progress(profile, call.stamp, None)
         return Changed(count=count)
 
     async def with_model() -> Changed:

@@ -1,0 +1,161 @@
+"""Every change, stopped after each of its writes, and overtaken by a second writer before each."""
+
+import itertools
+
+import pytest
+
+from backscroll import Unavailable
+from tests.lifecycle.stepping import WRITES
+from tests.support.conversation import said
+
+VIM, ZEBRA = "My favourite editor is Vim.", "My favourite editor is Zebrawrite."
+NANO = "My favourite editor is Nano."
+HIKING, RESTATED = "I like hiking.", "I really like hiking."
+REST = [(HIKING, "current", 1), (RESTATED, "current", 1)]
+MERGED = [(HIKING, "current", 2)]
+REPLACED = [(VIM, "superseded", 1), (ZEBRA, "current", 1)]
+
+
+async def prepared(rig, *, extracted=True):
+    profile = rig.profile()
+    first = [said("Ana", VIM, "2026-01-01", "1"), said("Ana", HIKING, "2026-01-02", "2")]
+    later = [said("Ana", ZEBRA, "2026-02-01", "3"), said("Ana", RESTATED, "2026-02-02", "4", sessionId="s")]
+    await profile.write("ingest", messages=first, session_id="s")
+    await profile.write("ingest", messages=later, session_id="later")
+    if extracted:
+        await profile.catch_up()
+    return profile
+
+
+async def accepted(profile, name):
+    if name in ("forget", "delete"):
+        return profile.accept(name, id=await profile.id_of("Zebrawrite"))
+    if name == "restore":
+        records = await profile.export()
+        await profile.write("deleteProfile")
+        return profile.accept(name, records=records)
+    fields = {
+        "edit": {"session_id": "later", "external_id": "3", "content": NANO},
+        "deleteMessage": {"session_id": "later", "external_id": "3"},
+        "deleteSession": {"session_id": "later"},
+        "ingest": {"messages": [said("Ana", ZEBRA, "2026-03-01", "5")], "session_id": "later"},
+    }
+    return profile.accept(name, **fields.get(name, {}))
+
+
+OUTCOMES = {
+    "ingest": [*REST, (VIM, "superseded", 1), (ZEBRA, "current", 2)],
+    "edit": [*REST, (NANO, "current", 1), (VIM, "superseded", 1)],
+    "forget": [*REST, (VIM, "superseded", 1), (ZEBRA, "forgotten", 1)],
+    "delete": [*REST, (VIM, "current", 1)],
+    "deleteMessage": [*REST, (VIM, "current", 1)],
+    "deleteSession": [*REST, (VIM, "current", 1)],
+    "deleteProfile": [],
+    "consolidate": [*MERGED, *REPLACED],
+    "restore": [*REST, *REPLACED],
+}
+
+
+async def assert_outcome(profile, outline):
+    await profile.catch_up()
+    assert await profile.outline() == sorted(outline)
+    if not any(content == ZEBRA for content, *_ in outline):
+        assert await profile.places_of("Zebrawrit") == []
+    assert await profile.places_of(profile.ref.name) == (["profile"] if outline else [])
+
+
+def crash_after(count):
+    """The write lands, but its writer never hears of that, or of anything else."""
+    left = count
+
+    async def watch(name, call):
+        nonlocal left
+        if left:
+            result = await call()
+            left -= left > 0 and name in WRITES and (result is None or any(result))
+        if not left:
+            raise Unavailable("the store has gone")
+        return result
+
+    return watch
+
+
+async def survives(profile, write, count):
+    profile.rig.watcher = crash_after(count)
+    try:
+        await profile.apply(write)
+        await profile.catch_up()
+    except Unavailable:
+        return False
+    finally:
+        profile.rig.watcher = None
+    return True
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+async def test_a_change_that_stops_after_any_write_is_finished(sqlite_rig, name):
+    for count in itertools.count(1):
+        profile = await prepared(sqlite_rig)
+        write = await accepted(profile, name)
+        survived = await survives(profile, write, count)
+        # The first write of a deletion by id only notes it, and a restore is many changes.
+        if name == "restore" or (name, count) == ("delete", 1):
+            await profile.apply(write)
+        await assert_outcome(profile, OUTCOMES[name])
+        await profile.apply(write)
+        await assert_outcome(profile, OUTCOMES[name])
+        if survived:
+            assert count > 2
+            return
+
+
+def overtake(rig, step, other):
+    steps = itertools.count(1)
+
+    async def watch(name, call):
+        if name in WRITES and next(steps) == step:
+            rig.watcher = None
+            await other()
+        return await call()
+
+    rig.watcher = watch
+
+
+RACES = [
+    (None, "deleteMessage", OUTCOMES["deleteMessage"]),
+    (None, "edit", OUTCOMES["edit"]),
+    (None, "deleteSession", OUTCOMES["deleteSession"]),
+    (None, "deleteProfile", []),
+    ("ingest", "deleteSession", OUTCOMES["deleteSession"]),
+    ("ingest", "deleteProfile", []),
+    ("ingest", "forget", [*REST, (VIM, "superseded", 1), (ZEBRA, "forgotten", 2)]),
+    ("edit", "deleteMessage", OUTCOMES["deleteMessage"]),
+    ("forget", "deleteMessage", OUTCOMES["deleteMessage"]),
+    ("consolidate", "deleteProfile", []),
+    ("restore", "deleteSession", OUTCOMES["deleteSession"]),
+    ("deleteProfile", "ingest", [(ZEBRA, "current", 1)]),
+]
+
+
+@pytest.mark.parametrize(
+    ("slow", "quick", "outline"), RACES, ids=[f"{s or 'extract'}-{q}" for s, q, _ in RACES]
+)
+async def test_a_writer_that_is_overtaken_at_any_step_loses_and_revives_nothing(
+    sqlite_rig, slow, quick, outline
+):
+    for step in itertools.count(1):
+        profile = await prepared(sqlite_rig, extracted=slow is not None)
+        writes = [await accepted(profile, slow)] if slow else []
+        later = await accepted(profile, quick)
+
+        async def other(profile=profile, later=later):
+            await profile.apply(later)
+            await profile.catch_up()
+
+        overtake(sqlite_rig, step, other)
+        await profile.apply(*writes)
+        await profile.catch_up()
+        if sqlite_rig.watcher:
+            assert step > 2
+            return
+        await assert_outcome(profile, outline)
