@@ -2,9 +2,9 @@
 
 import orjson
 
-from backscroll.language.sentences import passage_spans
+from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.language.terms import index_terms
-from backscroll.store import tags
+from backscroll.store import cards, tags
 from backscroll.store.interface import Document
 from backscroll.store.records import (
     ChainRecord,
@@ -18,6 +18,8 @@ from backscroll.store.records import (
 
 # The embedder reads only so many tokens, so a long text gets a vector for each passage.
 PASSAGE_CHARACTERS = 1000
+# A chat message often turns from one subject to another, and one vector for all of it would match neither.
+SENTENCE_CHARACTERS = 40
 
 Searchable = MessageRecord | MemoryRecord
 
@@ -52,7 +54,21 @@ def embedded_text(record: Searchable) -> str:
 
 def passages(record: Searchable) -> list[str]:
     text = embedded_text(record)
+    if isinstance(record, MessageRecord) and record.role == "user" and len(text) <= PASSAGE_CHARACTERS:
+        return _sentences(text)
     return [text[start:end] for start, end in passage_spans(text, PASSAGE_CHARACTERS)] or [text]
+
+
+def _sentences(text: str) -> list[str]:
+    """One that is too short to stand alone joins the next, or at the end, the one before."""
+    pieces = [""]
+    for start, end in sentence_spans(text):
+        if len(pieces[-1]) >= SENTENCE_CHARACTERS:
+            pieces.append("")
+        pieces[-1] = f"{pieces[-1]} {text[start:end]}".strip()
+    if len(pieces[-1]) < SENTENCE_CHARACTERS:
+        pieces[-2:] = [" ".join(pieces[-2:]) or text]
+    return pieces
 
 
 def _awaits_vectors(record: Searchable) -> list[str]:
@@ -71,14 +87,16 @@ def _index_message(message: MessageRecord, document: Document) -> None:
         found.append(tags.REMEMBERED)
         return
     found += [tags.SAID, tags.strand(message.session_id, message.thread_id)]
-    found += map(tags.follows, message.follows[:1])
+    found += map(tags.follows, message.follows)
+    found += map(tags.speaker, cards.name_words(message.author))
+    if message.role == "user":
+        found.append(tags.BY_PERSON)
     document.terms = index_terms(message.visible)
-    card = {"saidAt": message.said_at}
-    document.card = orjson.dumps(card).decode()
+    document.card = orjson.dumps(cards.of_message(message)).decode()
 
 
 def _index_memory(memory: MemoryRecord, document: Document) -> None:
-    document.tags = [
+    document.tags = found = [
         tags.status(memory.status),
         tags.memory_type(memory.type),
         tags.claim(memory.claim),
@@ -87,14 +105,17 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
         *_awaits_vectors(memory),
     ]
     if memory.status != "forgotten":
+        card = cards.of_memory(memory)
+        found += map(tags.asked_as, card.get("keys", ()))
         document.terms = index_terms("\n".join([memory.content, *memory.questions]))
-    card = {"saidAt": memory.sources[0].said_at, "validTo": memory.valid_to}
-    document.card = orjson.dumps(card).decode()
+        document.card = orjson.dumps(card).decode()
 
 
 def _chain_tags(chain: ChainRecord) -> list[str]:
     sources = [source for statement in chain.statements for source in statement.sources]
     found = {tags.cites(source.id) for source in sources} | {tags.session(s.session_id) for s in sources}
+    if len({(s.claim, s.forgotten_at is None) for s in chain.statements}) > 1:
+        found.add(tags.REVISED)
     return [*found, *([tags.DUE_MEND] if chain.unsettled else [])]
 
 

@@ -13,6 +13,10 @@ TROUBLED = "troubled"
 SAID = "said"
 """A message that is neither deleted nor the source of a `remember`."""
 REMEMBERED = "remembered"
+BY_PERSON = "person"
+"""A message in the role `user`."""
+REVISED = "revised"
+"""A chain in which one statement has replaced another."""
 
 
 def session(session_id: str) -> str:
@@ -28,12 +32,22 @@ def follows(message_id: str) -> str:
     return f"follows:{message_id}"
 
 
+def speaker(word: str) -> str:
+    """One folded word of the author's name."""
+    return f"speaker:{word}"
+
+
 def cites(message_id: str) -> str:
     return f"cites:{message_id}"
 
 
 def topic(key: str) -> str:
     return f"topic:{key}"
+
+
+def asked_as(key: str) -> str:
+    """A key by which a question may name a memory's topic."""
+    return f"asked:{key}"
 
 
 def claim(value: str) -> str:

@@ -1,0 +1,57 @@
+"""Putting an exam to Backscroll, through its public client, and to mem0."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from backscroll import Profile
+from backscroll.recall.weights import WEIGHTS
+from benchmarks.peers import Mem0
+from benchmarks.retrieval.exams import Exam, Question
+from benchmarks.retrieval.scores import DEPTHS, HEADLINE_DEPTH, Attempt
+
+_INGEST_SECONDS = 24 * 3600
+
+
+async def study(profile: Profile, exam: Exam) -> None:
+    receipt = await profile.ingest(exam.messages, timeout=_INGEST_SECONDS)
+    if receipt.pending or receipt.failed:
+        raise SystemExit(
+            f"{exam.name}: {receipt.pending} pending and {receipt.failed} failed after ingestion"
+        )
+
+
+async def sit(profile: Profile, questions: Sequence[Question], *, answer: bool = True) -> list[Attempt]:
+    attempts = []
+    for question in questions:
+        start = time.perf_counter()
+        result = await profile.recall(
+            question.text, limit=max(DEPTHS), answer=answer, reference_date=question.asked_at
+        )
+        seconds = time.perf_counter() - start
+        sources = {s.id: s.external_id for candidate in result.candidates for s in candidate.sources}
+        context = sum(len(candidate.content) for candidate in result.candidates[:HEADLINE_DEPTH])
+        attempts.append(Attempt(question, list(sources.values()), context, seconds, result.answer))
+    return attempts
+
+
+def sit_mem0(peer: Mem0, exam: Exam) -> list[Attempt]:
+    peer.add(exam.name, exam.messages)
+    attempts = []
+    for question in exam.questions:
+        start = time.perf_counter()
+        found = peer.search(exam.name, question.text, max(DEPTHS))
+        seconds = time.perf_counter() - start
+        context = sum(len(hit.text) for hit in found[:HEADLINE_DEPTH])
+        attempts.append(Attempt(question, [hit.external_id for hit in found], context, seconds))
+    return attempts
+
+
+@contextmanager
+def without(name: str) -> Iterator[None]:
+    """Switches one channel or signal off, for an engine in this process."""
+    weight, WEIGHTS[name] = WEIGHTS[name], 0
+    try:
+        yield
+    finally:
+        WEIGHTS[name] = weight

@@ -1,0 +1,79 @@
+"""The searches that a question becomes, all sent at once."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time
+
+from backscroll.inference.embedder import Embedder
+from backscroll.model.clock import sortable, to_ms
+from backscroll.model.requests import Recall, ThinkingLevel
+from backscroll.recall.analysis import Analysis
+from backscroll.recall.question import Question
+from backscroll.recall.weights import WEIGHTS
+from backscroll.store import tags
+from backscroll.store.collection import Collection
+from backscroll.store.interface import Hit, Search, Where
+
+DEPTH: dict[ThinkingLevel, int] = {"low": 50, "medium": 100, "high": 200}
+MEMORY_CHANNELS = ("topic", "text", "vector", "hyde")
+TOLD_WITHIN_DAYS = 8
+"""People tell of a day during the week after it."""
+
+_DAY_MS = 24 * 3600 * 1000
+
+
+def depth(request: Recall) -> int:
+    return max(DEPTH[request.thinking_level], request.limit)
+
+
+async def search_channels(
+    records: Collection, question: Question, analysis: Analysis, embedder: Embedder
+) -> dict[str, list[Hit]]:
+    request, vector = question.request, question.vector
+    limit, before = depth(request), _horizon(request)
+    messages, memories = Where("message", before=before), Where("memory", before=before)
+    names = [tags.speaker(word) for name in question.speakers for word in name]
+    searches = {
+        "text": Search(memories, limit // 2, terms=analysis.terms),
+        "vector": Search(memories, limit // 2, vector=vector),
+        "message_text": Search(messages, limit, terms=subject_terms(question, analysis.terms)),
+        "message_vector": Search(messages, limit, vector=vector),
+        # Other people, or an assistant's long replies, may fill the other channels.
+        "speaker": Search(Where("message", [names or tags.BY_PERSON], before=before), limit, vector=vector),
+    }
+    if analysis.topic_keys:
+        keys = [tags.asked_as(key) for key in analysis.topic_keys]
+        searches["topic"] = Search(Where("memory", [keys], before=before), limit // 2)
+    if analysis.dates:
+        searches["period"] = Search(_said_during(analysis.dates, before), limit, vector=vector)
+    if analysis.hypothetical_answer:
+        imagined = await embedder.embed_query(analysis.hypothetical_answer)
+        searches["hyde"] = Search(memories, limit // 2, vector=imagined)
+    searches = {name: search for name, search in searches.items() if WEIGHTS[name]}
+    return dict(zip(searches, await records.scope.search(list(searches.values())), strict=True))
+
+
+async def search_replies(records: Collection, request: Recall, message_ids: Sequence[str]) -> list[Hit]:
+    """The two messages after each of these, in its thread or session."""
+    if not message_ids:
+        return []
+    where = Where("message", [[tags.follows(id) for id in message_ids]], before=_horizon(request))
+    [hits] = await records.scope.search([Search(where, depth(request))])
+    return hits
+
+
+def subject_terms(question: Question, terms: Sequence[str]) -> Sequence[str]:
+    """The terms that are not a speaker's name, unless there are no others."""
+    names = question.name_terms
+    return [term for term in terms if term not in names] or terms
+
+
+def _horizon(request: Recall) -> str | None:
+    return sortable(to_ms(request.as_of) + 1) if request.as_of else None
+
+
+def _said_during(periods: Sequence[tuple[date, date]], horizon: str | None) -> Where:
+    first, last = min(first for first, _ in periods), max(last for _, last in periods)
+    # A day more at each end, for the speaker's time zone.
+    start = to_ms(datetime.combine(first, time(), UTC)) - _DAY_MS
+    end = sortable(to_ms(datetime.combine(last, time(), UTC)) + (TOLD_WITHIN_DAYS + 2) * _DAY_MS)
+    return Where("message", after=sortable(start), before=min(end, horizon or end))

@@ -1,0 +1,111 @@
+"""Fuses the channels' hits into leads: one for each message, with the memories that cite it folded in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import cast
+
+from backscroll.recall.channels import MEMORY_CHANNELS
+from backscroll.recall.weights import weighed
+from backscroll.store.cards import Card
+from backscroll.store.interface import Hit
+
+RRF_CONSTANT = 10
+_STAND_INS = {"message_text": "text", "message_vector": "vector", "speaker": "vector"}
+
+
+@dataclass(slots=True)
+class Finding:
+    """What the channels said of one message or memory."""
+
+    card: Card
+    ranks: dict[str, int] = field(default_factory=dict)
+    cosine: float = 0
+    """To the question; 0 if no vector search found it."""
+
+
+@dataclass(slots=True)
+class Lead:
+    id: str
+    """The message's."""
+    message: Finding
+    """If only its memories were found, the card is one of theirs."""
+    memories: dict[str, Finding] = field(default_factory=dict)
+    strengths: dict[str, float] = field(default_factory=dict)
+    """By channel, from 0 to 1."""
+    signals: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def card(self) -> Card:
+        return self.message.card
+
+    @property
+    def match(self) -> float:
+        return weighed(self.strengths)
+
+    @property
+    def score(self) -> float:
+        return self.match + weighed(self.signals)
+
+
+def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth: int) -> dict[str, Lead]:
+    leads: dict[str, Lead] = {}
+    scores: dict[str, dict[str, float]] = {}
+    for name, hits in channels.items():
+        if name not in MEMORY_CHANNELS:
+            scores[name] = {hit.id: hit.score for hit in hits}
+            for rank, hit in enumerate(hits, 1):
+                _note(lead_for(leads, hit.id, hit).message, name, hit, rank)
+
+    # A memory joins the source that the message channels liked best, whichever channel found it.
+    liked = {id: 1 / min(lead.message.ranks.values()) for id, lead in leads.items()}
+    for name in filter(channels.__contains__, MEMORY_CHANNELS):
+        scores[name] = {}
+        for place, hit in enumerate(channels[name], 1):
+            lead = lead_for(leads, max(hit.card["sources"], key=lambda id: liked.get(id, 0)), hit)
+            rank = _key_rank(hit, topic_keys) if name == "topic" else place
+            _note(lead.memories.setdefault(hit.id, Finding(cast(Card, hit.card))), name, hit, rank)
+            score = 1 / rank if name == "topic" else hit.score
+            scores[name][lead.id] = max(score, scores[name].get(lead.id, score))
+
+    # What was given to `remember` is in no message channel, so its memory competes there in its place.
+    for name, stand_in in _STAND_INS.items():
+        if name in scores:
+            scores[name] |= {id: score for id, score in scores.get(stand_in, {}).items() if id not in liked}
+
+    for name, found in scores.items():
+        graded = found.items() if name == "topic" else _graded(found, depth)
+        for id, strength in graded:
+            leads[id].strengths[name] = strength
+    return leads
+
+
+def lead_for(leads: dict[str, Lead], message_id: str, hit: Hit) -> Lead:
+    if message_id not in leads:
+        leads[message_id] = Lead(message_id, Finding(cast(Card, hit.card)))
+    return leads[message_id]
+
+
+def _graded(scores: Mapping[str, float], depth: int) -> Iterator[tuple[str, float]]:
+    """Reciprocal rank, averaged with the share of the best score: rank alone hides a clear winner."""
+    ranking = sorted(scores.items(), key=itemgetter(1), reverse=True)[:depth]
+    if not ranking:
+        return
+    floor = ranking[-1][1] if len(ranking) == depth else 0
+    spread = ranking[0][1] - floor
+    rank = 1
+    for place, (id, score) in enumerate(ranking, 1):
+        if score < ranking[rank - 1][1]:
+            rank = place
+        share = max(0, score - floor) / spread if spread > 0 else 1
+        yield id, (share + (RRF_CONSTANT + 1) / (RRF_CONSTANT + rank)) / 2
+
+
+def _key_rank(hit: Hit, keys: Sequence[str]) -> int:
+    return min(rank for rank, key in enumerate(keys, 1) if key in hit.card["keys"])
+
+
+def _note(finding: Finding, channel: str, hit: Hit, rank: int) -> None:
+    finding.ranks[channel] = rank
+    if channel in ("vector", "message_vector", "speaker", "period"):
+        finding.cosine = hit.score

@@ -1,0 +1,92 @@
+"""A question made ready to search with: the speakers that it names, and its vector without their names."""
+
+import re
+from dataclasses import dataclass
+
+from backscroll.inference.embedder import Embedder
+from backscroll.language import stopwords
+from backscroll.language.folding import fold
+from backscroll.language.terms import index_terms, query_terms
+from backscroll.model.requests import Recall
+from backscroll.store import tags
+from backscroll.store.cards import NAME_WORD
+from backscroll.store.collection import Collection
+from backscroll.store.interface import Vectors, Where
+from backscroll.store.records import Span
+
+_MOST_NAMES_TRIED = 32
+_POSSESSIVE = re.compile(r"['’]s\b", re.IGNORECASE)
+# Someone may be called "deploy" or "wifi", so a word without a capital must stand where a name would.
+_BEFORE_A_NAME = stopwords.word_set("did does is was has had will would can and by from with about de do da")
+_BEFORE_A_THING = stopwords.word_set("the an my our your this that")
+_HAN = re.compile("[\u4e00-\u9fff]+")
+_HAN_NAME_LENGTHS = (3, 2)
+
+Name = tuple[str, ...]
+"""Folded words."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What retrieval can prepare without the analysis, and so beside it."""
+
+    request: Recall
+    vector: Vectors
+    speakers: tuple[Name, ...]
+    """Those of the profile's speakers that it names, in its order."""
+
+    @property
+    def name_terms(self) -> set[str]:
+        return set(index_terms(" ".join(word for name in self.speakers for word in name)).split())
+
+
+async def prepare(records: Collection, request: Recall, embedder: Embedder) -> Question:
+    text = request.query
+    spans = await _speakers_named(records, text)
+    speakers = dict.fromkeys(tuple(fold(text[start:end]).split()) for start, end in spans)
+    return Question(request, await embedder.embed_query(_in_first_person(text, spans)), tuple(speakers))
+
+
+async def _speakers_named(records: Collection, text: str) -> list[Span]:
+    words = {span: fold(text[slice(*span)]) for span in _possible_names(text)[:_MOST_NAMES_TRIED]}
+    if not words:
+        return []
+    counts = await records.scope.count([Where("message", [tags.speaker(word)]) for word in words.values()])
+    spans: list[Span] = []
+    for start, end in (span for span, count in zip(words, counts, strict=True) if count):
+        if spans and text[spans[-1][1] : start] == " ":
+            spans[-1] = spans[-1][0], end
+        elif not spans or start >= spans[-1][1]:
+            spans.append((start, end))
+    return spans
+
+
+def _possible_names(text: str) -> list[Span]:
+    spans: list[Span] = []
+    previous = ""
+    for match in NAME_WORD.finditer(text):
+        word, (start, end) = fold(match[0]), match.span()
+        capitalised = not match[0].islower()
+        if _HAN.fullmatch(word):
+            spans += [(at, at + n) for at in range(start, end) for n in _HAN_NAME_LENGTHS if at + n <= end]
+        elif word in stopwords.ENGLISH:
+            # "Will", but not at the start of a question.
+            spans += [(start, end)] if capitalised and previous and word != "i" else []
+        elif previous not in _BEFORE_A_THING and (
+            capitalised
+            or previous in _BEFORE_A_NAME
+            or text.endswith("@", 0, start)
+            or _POSSESSIVE.match(text, end)
+        ):
+            spans.append((start, end))
+        previous = word
+    return spans
+
+
+def _in_first_person(text: str, names: list[Span]) -> str:
+    """People seldom say their own names, so a name's vector finds only those who greet them."""
+    rewritten = text
+    for start, end in reversed(names):
+        owns = _POSSESSIVE.match(text, end)
+        rewritten = rewritten[:start] + ("my" if owns else "I") + rewritten[owns.end() if owns else end :]
+    return rewritten if set(query_terms(rewritten)) - stopwords.ENGLISH else text

@@ -1,0 +1,84 @@
+"""The signals that are read from cards. Each is a value from 0 to 1, named as in the table of weights."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from backscroll.recall.analysis import Analysis
+from backscroll.recall.channels import TOLD_WITHIN_DAYS
+from backscroll.recall.fusion import Lead
+from backscroll.recall.question import Name, Question
+from backscroll.store.cards import Card
+
+SLIGHT_CHARACTERS = 40
+SUBSTANTIAL_CHARACTERS = 200
+NAMED_SECOND = 0.6
+"""In "What did Ana tell Bo?" it is Ana who speaks."""
+TOLD_LATER = 0.6
+
+
+def lend(leads: Mapping[str, Lead]) -> None:
+    """Each hit lends weight to the messages around it, and to its session."""
+    matches = {id: lead.match for id, lead in leads.items()}
+    best = max(matches.values(), default=0) or 1
+    sessions: dict[str, float] = defaultdict(float)
+    for id, lead in leads.items():
+        sessions[lead.card["session"]] = max(sessions[lead.card["session"]], matches[id] / best)
+
+    def give(lead: Lead, signal: str, lender: str) -> None:
+        lead.signals[signal] = max(lead.signals.get(signal, 0), matches[lender] / best)
+
+    for id, lead in leads.items():
+        lead.signals["session"] = sessions[lead.card["session"]]
+        for distance, earlier_id in enumerate(lead.card.get("follows", ()), 1):
+            if not (earlier := leads.get(earlier_id)):
+                continue
+            if distance == 1:
+                give(earlier, "neighbour", id)
+            if distance > 1 or not earlier.card.get("asks"):
+                give(lead, "neighbour", earlier_id)
+                continue
+            give(lead, "reply", earlier_id)
+            if earlier.card.get("bare"):
+                give(lead, "answer", earlier_id)
+
+
+def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis) -> None:
+    periods = [(first.toordinal(), last.toordinal()) for first, last in analysis.dates]
+    for lead in leads.values():
+        card, signals = lead.card, lead.signals
+        signals["substance"] = _substance(card["size"])
+        if question.speakers and "by" in card:
+            signals["named"] = _named(card["by"].split(), question.speakers)
+        if periods:
+            signals["date"] = max(_date(card, first, last) for first, last in periods)
+        if analysis.about_time and "about" in card:
+            signals["dated"] = 1
+        if role := card.get("role"):
+            signals["assistant" if role == "assistant" else "machine"] = 1
+        if card.get("opens"):
+            signals["opening"] = 1
+        if card.get("bare"):
+            signals["only_asks"] = 1
+        if any(memory.card.get("instruction") for memory in lead.memories.values()):
+            signals["instruction"] = lead.strengths.get("vector", 0)
+
+
+def _substance(characters: int) -> float:
+    size = min(max(characters, SLIGHT_CHARACTERS), SUBSTANTIAL_CHARACTERS)
+    return math.log(size / SLIGHT_CHARACTERS, SUBSTANTIAL_CHARACTERS / SLIGHT_CHARACTERS)
+
+
+def _named(author: Sequence[str], speakers: Sequence[Name]) -> float:
+    shares = [sum(word in author for word in name) / len(name) for name in speakers]
+    return max(shares[0], NAMED_SECOND * max(shares))
+
+
+def _date(card: Card, first: int, last: int) -> float:
+    if first <= card["day"] <= last:
+        return 1
+    # "Last year" is no evidence about one day of it.
+    longest = last - first + TOLD_WITHIN_DAYS
+    if any(start <= last and first <= end <= start + longest for start, end in card.get("about", ())):
+        return 1
+    return TOLD_LATER if last < card["day"] <= last + TOLD_WITHIN_DAYS else 0

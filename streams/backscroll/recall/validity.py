@@ -1,0 +1,49 @@
+"""What still holds at the moment that a question is about."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from backscroll.ingest.versions import runs, status_at
+from backscroll.model.clock import now_ms, to_ms
+from backscroll.model.memory import MemoryStatus
+from backscroll.model.requests import Recall
+from backscroll.store import tags
+from backscroll.store.collection import Collection
+from backscroll.store.records import ChainRecord, Citation, MemoryRecord
+
+
+def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
+    """The memory without what happened after `as_of`. None if it was not yet said, or is forgotten."""
+    if memory.status == "forgotten":
+        return None
+    if request.as_of is None:
+        return memory
+    moment = to_ms(request.as_of)
+    if memory.sources[0].said_at > moment:
+        return None
+    sources = tuple(source for source in memory.sources if source.said_at <= moment)
+    memory = memory.but(sources=sources, last_said_at=max(source.said_at for source in sources))
+    if memory.valid_to is not None and memory.valid_to > moment:
+        return memory.but(status="current", superseded_by=None, valid_to=None)
+    return memory
+
+
+def status_of(memory: MemoryRecord, request: Recall) -> MemoryStatus:
+    today = request.as_of or request.reference_date
+    return status_at(memory, to_ms(today) if today else now_ms())
+
+
+async def replaced_words(
+    records: Collection, message_ids: Sequence[str], request: Recall
+) -> dict[str, list[tuple[str, Citation]]]:
+    """For each message, where it says something that has been replaced, and in which chain."""
+    moment = to_ms(request.as_of) if request.as_of else None
+    found = defaultdict(list)
+    # Chains, since a memory keeps only a few of its sources.
+    for chain in await records.scan(ChainRecord, tags.REVISED, [tags.cites(id) for id in message_ids]):
+        for run, newer in pairwise(runs(chain).values()):
+            if moment is None or newer[0].latest.said_at <= moment:
+                for source in (source for statement in run for source in statement.sources):
+                    found[source.id].append((chain.id, source))
+    return found

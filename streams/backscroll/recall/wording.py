@@ -1,0 +1,54 @@
+"""Which of a question's terms a text holds, and the part of a long text that holds most."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from py_rust_stemmers import SnowballStemmer
+
+from backscroll.language.folding import fold
+from backscroll.language.sentences import passage_spans
+from backscroll.language.terms import index_terms
+from backscroll.model.limits import EXCERPT_BYTES
+
+_STEMMER = SnowballStemmer("english")
+# Four bytes to a character at most, so a passage always fits in an excerpt.
+_PASSAGE_CHARACTERS = EXCERPT_BYTES // 4 - 2
+_ELLIPSIS = "…"
+# Looking for the start of a word is many times quicker than splitting a long text into terms.
+_OPENING_LETTERS = 4
+_LETTERS_ONLY = re.compile("[a-z]+")
+
+
+@lru_cache(maxsize=1 << 15)
+def stem(term: str) -> str:
+    stemmed: str = _STEMMER.stem_word(term)
+    return stemmed
+
+
+class Wanted:
+    """The stems of a question's terms."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        self.stems = frozenset(map(stem, terms))
+        self._openings = {s[:_OPENING_LETTERS] if _LETTERS_ONLY.fullmatch(s) else s for s in self.stems}
+
+    def held_by(self, text: str) -> frozenset[str]:
+        return self.stems.intersection(map(stem, set(index_terms(text).split())))
+
+    def excerpt(self, text: str) -> str:
+        """All of a short text. Of a long one, the passage that matches best, and what fits after it."""
+        if len(text) <= EXCERPT_BYTES and len(text.encode()) <= EXCERPT_BYTES:
+            return text
+        spans = passage_spans(text, _PASSAGE_CHARACTERS)
+        passages = [fold(text[start:end]) for start, end in spans]
+        merits = [0.0] * len(passages)
+        for opening in self._openings:
+            holders = [index for index, passage in enumerate(passages) if opening in passage]
+            for index in holders:
+                merits[index] += len(holders) ** -0.5
+        start = spans[merits.index(max(merits))][0]
+        rest = (_ELLIPSIS if start else "") + text[start : start + EXCERPT_BYTES].lstrip()
+        if len(rest.encode()) <= EXCERPT_BYTES and start + EXCERPT_BYTES >= len(text):
+            return rest
+        return rest.encode()[: EXCERPT_BYTES - len(_ELLIPSIS.encode())].decode(errors="ignore") + _ELLIPSIS

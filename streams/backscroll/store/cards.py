@@ -1,0 +1,108 @@
+"""Cards: what ranking knows of a message or memory before loading it. They are part of the stored format."""
+
+import re
+from functools import lru_cache
+from typing import Required, TypedDict
+
+from backscroll.language.dates import find_dates
+from backscroll.language.folding import MARKS, fold
+from backscroll.language.statements import untagged_topic
+from backscroll.language.statements.keys import ANONYMOUS, Speaker
+from backscroll.model.ids import digest
+from backscroll.model.message import Role
+from backscroll.store.records import MemoryRecord, MessageRecord, Origin
+
+NAME_WORD = re.compile(rf"[\w{MARKS}]+(?:-\w+)*")
+
+_NAME_WORDS = 4
+_SOURCES = 4
+_PERIODS = 3
+# Reading dates is the slowest part of indexing, and a long text is about more than its dates.
+_DATED_CHARACTERS = 1000
+_BARE_QUESTION = re.compile(r"(?:[^.!。！]{0,20}[.!。！])?(?:[^.!。！]|\.(?=\w)){1,100}[?？]\W{0,4}")
+_QUESTION_MARK = re.compile(r"\?(?!\w)|？")
+_ASKING_CHARACTERS = 300
+
+
+class Card(TypedDict, total=False):
+    at: Required[int]
+    """When it was said, in epoch milliseconds."""
+    day: Required[int]
+    """The speaker's own date, as an ordinal."""
+    session: Required[str]
+    size: Required[int]
+    by: str
+    """The folded words of the author's name."""
+    about: list[tuple[int, int]]
+    """The first and last day of the periods that it speaks of."""
+
+    # Of a message
+    role: Role
+    follows: tuple[str, ...]
+    opens: bool
+    """Nothing comes before it in its session or thread."""
+    asks: bool
+    bare: bool
+    """It asks a question and tells nothing."""
+
+    # Of a memory
+    sources: list[str]
+    keys: list[str]
+    modelled: bool
+    instruction: bool
+
+
+@lru_cache(maxsize=4096)
+def name_words(author: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(NAME_WORD.findall(fold(author or ""))))[:_NAME_WORDS]
+
+
+def of_message(message: MessageRecord) -> Card:
+    text = message.visible
+    card = _of_origin(message, text)
+    if message.role != "user":
+        card["role"] = message.role
+    if message.follows:
+        card["follows"] = message.follows
+    elif message.chunk:
+        card["opens"] = True
+    if _QUESTION_MARK.search(text[-_ASKING_CHARACTERS:]):
+        card["asks"] = True
+        if _BARE_QUESTION.fullmatch(text):
+            card["bare"] = True
+    # Left to the write that adds the vectors, so that intake does not wait for it.
+    if message.embedded and (dates := find_dates(text[:_DATED_CHARACTERS], message.said)):
+        card["about"] = [(phrase.first.toordinal(), phrase.last.toordinal()) for phrase in dates[:_PERIODS]]
+    return card
+
+
+def of_memory(memory: MemoryRecord) -> Card:
+    opening, *others = memory.sources
+    card = _of_origin(opening, memory.content)
+    card["sources"] = [source.id for source in (opening, *others[1 - _SOURCES :])]
+    if memory.about:
+        card["about"] = [(memory.about[0].toordinal(), memory.about[1].toordinal())]
+    if memory.topic:
+        card["keys"] = _keys(memory.topic, opening.author)
+    if memory.questions:
+        card["modelled"] = True
+    if memory.type == "instruction":
+        card["instruction"] = True
+    return card
+
+
+def _of_origin(origin: Origin, text: str) -> Card:
+    session = digest(origin.session_id)[:8]
+    card = Card(at=origin.said_at, day=origin.said.toordinal(), session=session, size=len(text))
+    if words := name_words(origin.author):
+        card["by"] = " ".join(words)
+    return card
+
+
+def _keys(topic: str, author: str | None) -> list[str]:
+    """A question knows no ids, and may call the speaker by a first name, or "I"."""
+    key = untagged_topic(topic)
+    subject, _, attribute = key.partition(".")
+    if subject != Speaker(author, None).subject:
+        return [key]
+    return list(dict.fromkeys([key, f"{subject.partition('-')[0]}.{attribute}", f"{ANONYMOUS}.{attribute}"]))
