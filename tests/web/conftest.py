@@ -1,0 +1,42 @@
+"""Two servers for each module, one open and one with tokens. Tests keep apart by their profiles."""
+
+import uuid
+
+import httpx
+import pytest
+from pydantic import SecretStr
+
+from backscroll.settings import Settings
+from tests.support.http_server import http_server
+
+SCOPED = "acme-writer:acme,acme-eu,acme-us:write acme-reader:acme:read\n auditor:*:read"
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with http_server(settings=Settings.load(home=tmp_path_factory.mktemp("open"))) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def locked_url(tmp_path_factory):
+    tokens = {"token": SecretStr("admin"), "scoped_tokens": SecretStr(SCOPED)}
+    with http_server(settings=Settings.load(home=tmp_path_factory.mktemp("locked"), **tokens)) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def api(url):
+    with httpx.Client(base_url=f"{url}/v1", timeout=60, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def name():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def profile(name):
+    """The path of a profile that does not exist yet."""
+    return f"/namespaces/default/profiles/{name}"
