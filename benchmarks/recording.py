@@ -5,10 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from backscroll.language.terms import query_terms
 from tests.support.model_script import items, question
 
 Reply = dict[str, Any]
 LINKS = ("same_as", "conflicts_with")
+# Evidence with this share of another's terms stands in for it, as a message does for its memory.
+SAME_EVIDENCE = 0.6
 
 
 def request_key(stage: str, prompt: str) -> str:
@@ -49,7 +52,7 @@ class Recording:
         if stage == "answer" and question(prompt) in self._answers:
             cited, answer = self._answers[question(prompt)]
             return {
-                "evidence": [i.number for i in items(prompt, "evidence") if i.text in cited],
+                "evidence": [i.number for i in items(prompt, "evidence") if _says_any(i.text, cited)],
                 "answer": answer,
             }
         return None
@@ -77,3 +80,8 @@ class Recording:
         return {
             "memories": [label | {"n": n} | {k: numbers.get(label[k]) for k in LINKS} for n, label in labels]
         }
+
+
+def _says_any(text: str, cited: list[str]) -> bool:
+    terms = set(query_terms(text))
+    return any(len(terms.intersection(own)) >= SAME_EVIDENCE * len(own) for own in map(query_terms, cited))

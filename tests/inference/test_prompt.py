@@ -38,6 +38,7 @@ def test_a_sound_reply_is_read_whatever_surrounds_it(text):
         "There is nothing to remember.",
         '{"facts": ["Ana uses Vim"]}',
         '{"memories": ["Ana uses Vim"]}',
+        '{"memories": [{"lines": [4, 5], "content": ""}]}',
         '{"memories": [{"lines": [1], "content": "\\ud800"}]}',
         '<think>I might say {"memories": []} but',
         f'Perhaps {{"memories": []}}? No:\n{REPLY[:-9]}',

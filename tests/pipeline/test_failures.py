@@ -110,7 +110,7 @@ async def test_a_wrong_key_is_said_at_once_and_the_work_waits_for_the_right_one(
     "fault", [Fault(503), Fault(401), "no", Hold()], ids=["down", "key", "reply", "hung"]
 )
 async def test_remember_falls_back_to_the_rules_and_still_replaces(local, model, monkeypatch, fault):
-    monkeypatch.setattr("backscroll.ingest.extraction.pipeline.REMEMBER_SECONDS", 0.2)
+    monkeypatch.setattr("backscroll.ingest.extraction.pipeline.REMEMBER_SHARE", 0.01)
     await local.ingest(MESSAGES[:1])
     model.always(ANY, fault)
     saved = await local.remember("I live in Braga.", author="Ana")

@@ -1,10 +1,16 @@
 """The model pipeline through a real Kafka worker, and through a real model server."""
 
-from backscroll import Client
+import re
+from contextlib import AsyncExitStack
+
+import pytest
+
+from backscroll import Client, Unavailable
 from backscroll.client.kafka import KafkaTransport
+from backscroll.inference.completions import Completions
 from backscroll.settings import Settings
 from tests.support.conversation import contents, said
-from tests.support.model_server import ANY, CutOff, Fault
+from tests.support.model_server import ANY, PROMPTS, CutOff, Fault
 from tests.support.worker import Worker
 
 
@@ -32,3 +38,23 @@ async def test_a_worker_rides_out_a_bad_model_replaces_a_fact_and_answers(
             assert "503" in result.notice
         assert worker.metric("backscroll_model_tokens_total", stage="verify") > 0
         assert "Helix" not in worker.log
+
+
+async def test_ollama_takes_every_stages_request_and_holds_a_small_model_to_its_schema(ollama, local, model):
+    """The model is too small to find a memory, so the script carries the pipeline from stage to stage."""
+    await local.ingest([*(said("Bo", f"Lunch at {n}?") for n in range(8)), said("Ana", "I live in Porto.")])
+    await local.recall("Where does Ana live?", limit=2)
+    url, name = ollama
+    completions = Completions(Settings.load(llm_base_url=url, llm_max_tokens=48, llm_timeout=280))
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(completions.close)
+        for prompt in PROMPTS:
+            reply = await completions.create(name, prompt, model.asked(prompt.stage)[0].text)
+            assert re.match(rf'\s*{{\s*"{next(iter(prompt.reply.model_fields))}":\s*\[', reply.text)
+
+
+async def test_a_model_that_ollama_lacks_is_said_at_once(ollama, sqlite_backend):
+    url, name = ollama
+    async with sqlite_backend.connect(llm_base_url=url, llm_model=f"{name}-typo") as memory:
+        with pytest.raises(Unavailable, match=f"a model named {name}-typo"):
+            await memory.profile("team").ingest([said("Ana", "I live in Porto.")])

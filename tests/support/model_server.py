@@ -26,7 +26,8 @@ from backscroll.recall.synthesis import ANSWER
 from tests.support.model_script import SCRIPT
 
 ANY = "*"
-STAGES = {p.instructions: p.stage for p in (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER)}
+PROMPTS = (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER)
+STAGES = {prompt.instructions: prompt.stage for prompt in PROMPTS}
 
 
 @dataclass(frozen=True)

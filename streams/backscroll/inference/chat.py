@@ -35,6 +35,7 @@ class ChatModel:
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         self.answer_name = settings.llm_answer_model or name
+        self.recall_seconds = settings.recall_timeout
         self._completions = Completions(settings)
         self._background = asyncio.Semaphore(settings.llm_concurrency)
         self._foreground = asyncio.Semaphore(settings.llm_concurrency)

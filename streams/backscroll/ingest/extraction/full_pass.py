@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import field_validator
+
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply
 from backscroll.ingest.extraction.batches import work_through
@@ -16,6 +18,14 @@ class Found(Reply):
 
 class Findings(Reply):
     memories: list[Found]
+
+    @field_validator("memories")
+    @classmethod
+    def _not_all_blank(cls, memories: list[Found]) -> list[Found]:
+        # A weak model fills in the shape and nothing else, which must not read as "nothing to keep".
+        if memories and not any(found.content.strip(".…") for found in memories):
+            raise ValueError("every memory is blank")
+        return memories
 
 
 WRITING = """\

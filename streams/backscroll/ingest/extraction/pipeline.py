@@ -25,8 +25,8 @@ from backscroll.store import tags
 from backscroll.store.interface import Where
 from backscroll.store.records import MessageRecord, Statement
 
-# Someone is waiting for a `remember`. After this long, the rules classify it.
-REMEMBER_SECONDS = 10
+# Someone waits for a `remember`, which is one call to a recall's two. After that, the rules classify it.
+REMEMBER_SHARE = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class ModelExtractor:
                 filed = known.model_dump(include={"type", "summary", "topic", "questions", "chain"})
                 return [by_rule.model_copy(update=filed)]
         finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
-        deadline = asyncio.get_running_loop().time() + REMEMBER_SECONDS
+        deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
 
         async def ask(text: str) -> Labels:
             async with asyncio.timeout_at(deadline):

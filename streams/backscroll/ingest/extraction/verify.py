@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from backscroll import metrics
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
 from backscroll.ingest.extraction.batches import work_through
@@ -76,6 +77,7 @@ async def verify(chat: ChatModel, transcript: Transcript, findings: Sequence[Fin
                     kept.append(located(content or finding.content, numbers, shown))
                 case None:
                     return n - 1
+            metrics.VERDICTS.labels(verdicts[n].verdict).inc()
         return len(batch)
 
     await work_through(findings, BATCH_FINDINGS, step)
