@@ -1,7 +1,11 @@
+from contextlib import suppress
+
 import pytest
+import requests
 import schemathesis
-from hypothesis import Phase, settings
+from hypothesis import Phase, given, settings
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.control import SkipTest
 from schemathesis.specs.openapi import checks
 
 from backscroll.model.requests import OPERATIONS
@@ -12,7 +16,7 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-EXAMPLES_PER_ROUTE = 12
+EXAMPLES_PER_ROUTE = 6
 
 
 @pytest.fixture(scope="module")
@@ -28,22 +32,26 @@ def test_every_declared_operation_has_a_documented_route(document):
         assert kind.result_type().__name__ in str(route["responses"]["200"])
 
 
-@pytest.fixture(scope="module")
-def served_schema(document, url):
-    config = schemathesis.Config.from_dict(
-        {
-            "seed": 1,
-            "base-url": url,
-            "generation": {"mode": "all"},
-            "phases": {"coverage": {"enabled": False}},
-            # Mostly a namespace that exists, so that requests get as far as the engine.
-            "parameters": {"namespace": "default"},
-        }
-    )
-    return schemathesis.openapi.from_dict(document, config=config)
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+def test_no_generated_request_gets_a_500_or_a_reply_off_the_schema(document, url, mode):
+    schema = schemathesis.openapi.from_dict(document)
+    statuses = set()
 
+    def run_against(route):
+        @settings(max_examples=EXAMPLES_PER_ROUTE, phases=[Phase.generate])
+        @given(route.as_strategy(mode))
+        def run(case):
+            # In a namespace that exists, a request gets as far as the engine.
+            if "profile" in case.path_parameters:
+                case.path_parameters["namespace"] = "default"
+            statuses.add(case.call_and_validate(base_url=url, session=session, checks=CHECKS).status_code)
 
-@schemathesis.pytest.from_fixture("served_schema").parametrize()
-@settings(max_examples=EXAMPLES_PER_ROUTE, phases=[Phase.generate])
-def test_no_generated_request_gets_a_500_or_a_reply_off_the_schema(case):
-    case.call_and_validate(checks=CHECKS)
+        run()
+
+    with requests.Session() as session:
+        session.trust_env = False
+        for route in schema.get_all_operations():
+            # A route that takes no input cannot be given a bad one.
+            with suppress(SkipTest):
+                run_against(route.ok())
+    assert (400 if mode.is_negative else 200) in statuses

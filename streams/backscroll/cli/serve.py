@@ -27,7 +27,7 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
     from backscroll.web.server import listening
     from backscroll.web.tokens import Tokens
 
-    if (settings.url or "").lower().startswith("http"):
+    if settings.transport == "http":
         raise InvalidInput("to serve, BACKSCROLL_URL must be kafka://, or empty for the embedded store")
     tokens = Tokens(settings)
     async with listening(transport_for(settings), tokens, host, port) as server:

@@ -46,7 +46,7 @@ def is_loopback(host: str) -> bool:
 class HttpTransport:
     def __init__(self, settings: Settings) -> None:
         try:
-            self._base = httpx.URL((settings.url or "").rstrip("/").removesuffix("/v1") + "/v1/")
+            self._base = httpx.URL((settings.url or "").strip().rstrip("/").removesuffix("/v1") + "/v1/")
         except httpx.InvalidURL as error:
             raise InvalidInput(f"the URL (BACKSCROLL_URL) is not valid: {error}") from None
         if not self._base.host or not 0 <= (self._base.port or 0) <= 0xFFFF:

@@ -29,6 +29,7 @@ _NEED_NO_PROFILE = (
     requests.DeleteNamespace,
     requests.ListNamespaces,
     requests.ListProfiles,
+    requests.ListFailures,
 )
 
 
