@@ -93,6 +93,12 @@ class Stream:
             self._correct()
         self._flush()
 
+    def finish(self) -> None:
+        """Sends the corrections whose memories were not there in time."""
+        self.feed()
+        self._correct()
+        self._flush()
+
     def is_consumed(self) -> bool:
         """Whether the workers have committed every record that counts."""
         return all(self._wire.committed("ingest", "messages", n) >= end for n, end in self._ends.items())

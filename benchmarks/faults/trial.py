@@ -121,6 +121,8 @@ async def run_trial(
         faults = await _disturb(plan, seed, stream, mischief)
         ended = time.monotonic()
         await _settle(stream, store, prefix)
+        await asyncio.to_thread(stream.finish)
+        await _settle(stream, store, prefix)
         settled = time.monotonic()
 
         async with backscroll.Client(KafkaTransport(Settings(url=kafka_url, prefix=prefix))) as client:
