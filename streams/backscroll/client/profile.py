@@ -29,9 +29,10 @@ from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
 from backscroll.model.results import MemoryPage, RecallResult, Receipt, Status
 
-FIRST_POLL_SECONDS = 0.01
-LONGEST_POLL_SECONDS = 1.0
-POLL_GROWTH = 1.3
+SHORTEST_POLL_SECONDS = 0.01
+LONGEST_POLL_SECONDS = 2.0
+# The end of the work is noticed late by no more than this share of the time that it took.
+POLL_SHARE = 0.1
 
 When = datetime | date | str | float | None
 
@@ -186,15 +187,15 @@ class Profile:
     async def flush(self, wait: bool = True, timeout: float = 300) -> Status:
         """Closes the open windows, and waits up to `timeout` seconds for the work written before it."""
         until = (await self._call(requests.Flush)).until
-        deadline = time.monotonic() + (timeout if wait else 0)
-        pause = FIRST_POLL_SECONDS
+        started = time.monotonic()
         while (status := await self._call(requests.GetStatus, until=until)).pending:
             if status.blocked:
                 raise Unavailable(f"the messages are stored, but cannot be processed: {status.problem}")
-            if (left := deadline - time.monotonic()) <= 0:
+            waited = time.monotonic() - started
+            if not wait or waited >= timeout:
                 break
-            await asyncio.sleep(min(pause, left))
-            pause = min(pause * POLL_GROWTH, LONGEST_POLL_SECONDS)
+            pause = max(SHORTEST_POLL_SECONDS, waited * POLL_SHARE)
+            await asyncio.sleep(min(pause, LONGEST_POLL_SECONDS, timeout - waited))
         return status
 
     async def retry(self) -> int:

@@ -1,7 +1,7 @@
 """The engine that a worker and an embedded client both run."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 from backscroll import metrics
@@ -13,9 +13,13 @@ from backscroll.ingest.outbox import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import Ingest, R, Request
+from backscroll.model.limits import BATCH_MESSAGES
+from backscroll.model.requests import Ingest, R, Recall, Request
+from backscroll.pacing import urgently
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
+
+Write = tuple[Request[Any], Stamp]
 
 
 class Engine:
@@ -42,20 +46,21 @@ class Engine:
         await self.services.close()
 
     async def read(self, ref: ProfileRef, request: Request[R]) -> R:
-        with metrics.STAGE_SECONDS.labels(request.op).time():
+        precedence = urgently() if isinstance(request, Recall) else nullcontext()
+        with precedence, metrics.STAGE_SECONDS.labels(request.op).time():
             result: R = await self._handle(ref, request, stamp_now())
         return result
 
-    async def write(self, ref: ProfileRef, writes: Sequence[tuple[Request[Any], Stamp]]) -> list[Outcome]:
+    async def write(self, ref: ProfileRef, writes: Sequence[Write]) -> list[Outcome]:
         """Applies one profile's writes in order. If it raises, it is safe to call again."""
         outcomes: list[Outcome] = []
         with metrics.STAGE_SECONDS.labels("intake").time():
-            for batched, run in itertools.groupby(writes, key=lambda write: _is_live_ingest(write[0])):
-                if batched:
-                    ingests: list[Any] = list(run)
+            for run in _runs(writes):
+                if len(run) > 1:
+                    ingests: list[Any] = run
                     outcomes += map(Outcome, await handlers.ingest_all(self.work.workspace(ref), ingests))
                 else:
-                    outcomes += [await self._write_one(ref, request, stamp) for request, stamp in run]
+                    outcomes.append(await self._write_one(ref, *run[0]))
         return outcomes
 
     async def _write_one(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Outcome:
@@ -69,5 +74,22 @@ class Engine:
         return await HANDLERS[type(request)](call, request)
 
 
-def _is_live_ingest(request: Request[Any]) -> bool:
-    return type(request) is Ingest and not request.backfill
+def _runs(writes: Sequence[Write]) -> Iterator[list[Write]]:
+    """Consecutive ingests together, up to a batch's messages, which bounds memory. Other writes alone."""
+    run: list[Write] = []
+    size = 0
+    for write in writes:
+        request, _ = write
+        joins = type(request) is Ingest and not request.backfill
+        weight = max(1, _messages_in(request)) if joins else BATCH_MESSAGES
+        if run and size + weight > BATCH_MESSAGES:
+            yield run
+            run, size = [], 0
+        run.append(write)
+        size += weight
+    if run:
+        yield run
+
+
+def _messages_in(request: Request[Any]) -> int:
+    return len(request.messages) if type(request) is Ingest else 0

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
 from backscroll.model.errors import InvalidInput
 from backscroll.model.wire import shown
+from backscroll.pacing import give_way
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -23,13 +25,14 @@ _MINILM = "Xenova/all-MiniLM-L6-v2"
 _MINILM_DIMENSIONS = 384
 
 # Texts handed to a thread at once. Few, so that callers take turns and a cancelled call stops soon.
-_TURN_TEXTS = 16
+_TURN_TEXTS = 4
 # No model here reads further, and tokenising the rest would be wasted.
 _READ_CHARACTERS = 32_000
 _MOST_THREADS = 4
+_THREADS = min(os.cpu_count() or 1, _MOST_THREADS)
 
 # ONNX's own threads spin while they wait, so each text runs on one thread and several run side by side.
-_background = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "backscroll-embed")
+_background = ThreadPoolExecutor(_THREADS, "backscroll-embed")
 _queries = ThreadPoolExecutor(_MOST_THREADS, "backscroll-query")
 
 _loading = threading.Lock()
@@ -48,9 +51,18 @@ class LocalEmbedder:
         if not texts:
             return no_rows()
         model, loop = await self._model(), asyncio.get_running_loop()
-        turns = [texts[start : start + _TURN_TEXTS] for start in range(0, len(texts), _TURN_TEXTS)]
-        rows = await asyncio.gather(*(loop.run_in_executor(_background, _passages, model, t) for t in turns))
-        return np.concatenate(rows)
+        # A call queues few turns at once, so that a short one never waits for the whole of a long one.
+        lanes = asyncio.Semaphore(_THREADS + 1)
+
+        async def turn(start: int) -> Vectors:
+            async with lanes:
+                since, some = time.monotonic(), texts[start : start + _TURN_TEXTS]
+                rows = await loop.run_in_executor(_background, _passages, model, some)
+                if start + _TURN_TEXTS < len(texts):
+                    await give_way(since)
+                return rows
+
+        return np.concatenate(await asyncio.gather(*map(turn, range(0, len(texts), _TURN_TEXTS))))
 
     async def embed_query(self, text: str) -> Vectors:
         return await asyncio.get_running_loop().run_in_executor(_queries, _query, await self._model(), text)

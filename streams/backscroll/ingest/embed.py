@@ -1,17 +1,22 @@
 """Background embedding. It only ever changes a document that is there."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TypeVar
 
-from backscroll.inference.embedder import Embedder
+from backscroll.inference.embedder import Embedder, Vectors
 from backscroll.ingest.workspace import Workspace
+from backscroll.pacing import paced
 from backscroll.store import tags
 from backscroll.store.indexing import embedded_text, passages
 from backscroll.store.records import MemoryRecord, MessageRecord
 
-TURN_RECORDS = 128
+# Each turn refreshes the index, and each refresh leaves OpenSearch a small graph to merge into another.
+TURN_RECORDS = 512
 # Long messages would otherwise make one profile's turn last minutes.
-TURN_CHARACTERS = 40_000
+TURN_CHARACTERS = 60_000
+# One part is written while the next is embedded.
+PART_RECORDS = 128
 
 S = TypeVar("S", MessageRecord, MemoryRecord)
 
@@ -36,20 +41,39 @@ async def _embed_some(profile: Workspace, embedder: Embedder, records: list[S]) 
 
 async def embed(profile: Workspace, embedder: Embedder, records: Sequence[S]) -> None:
     """Gives vectors to those of the records that should have them and have none from this model."""
-    texts = {r.id: text for r in records if r.embedded != embedder.name and (text := embedded_text(r))}
-    due = [record for record in records if record.id in texts]
-    if not due:
+    due = [record for record in records if record.embedded != embedder.name and embedded_text(record)]
+    parts = [due[start : start + PART_RECORDS] for start in range(0, len(due), PART_RECORDS)]
+    if not parts:
         return
-    pieces = {record.id: passages(record) for record in due}
-    rows = await embedder.embed([piece for record in due for piece in pieces[record.id]])
+    upcoming = asyncio.create_task(_vectors(embedder, parts[0]))
+    try:
+        for part, following in zip(parts, [*parts[1:], []], strict=True):
+            vectors = await upcoming
+            upcoming = asyncio.create_task(_vectors(embedder, following))
+            await _attach(profile, embedder.name, part, vectors)
+    finally:
+        upcoming.cancel()
+        await asyncio.gather(upcoming, return_exceptions=True)
+
+
+async def _vectors(embedder: Embedder, records: Sequence[S]) -> dict[str, Vectors]:
+    if not records:
+        return {}
+    pieces = await paced(passages, records)
+    rows = await embedder.embed([piece for own in pieces for piece in own])
     vectors, start = {}, 0
-    for id, own in pieces.items():
-        vectors[id] = rows[start : start + len(own)]
+    for record, own in zip(records, pieces, strict=True):
+        vectors[record.id] = rows[start : start + len(own)]
         start += len(own)
+    return vectors
+
+
+async def _attach(profile: Workspace, model: str, records: Sequence[S], vectors: dict[str, Vectors]) -> None:
+    texts = {record.id: embedded_text(record) for record in records}
 
     def attach(record: S) -> S | None:
-        if record.embedded == embedder.name or embedded_text(record) != texts[record.id]:
+        if record.embedded == model or embedded_text(record) != texts[record.id]:
             return None
-        return record.but(embedded=embedder.name)
+        return record.but(embedded=model)
 
-    await profile.records.amend(due, attach, vectors)
+    await profile.records.amend(records, attach, vectors)

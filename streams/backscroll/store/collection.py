@@ -1,9 +1,11 @@
 """Typed records over a scope's documents, and the compare-and-set loop that every change goes through."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from backscroll.model.clock import Stamp
+from backscroll.pacing import paced
 from backscroll.store.indexing import Searchable, to_document
 from backscroll.store.interface import Put, Remove, Scope, Stored, Vectors, Where
 from backscroll.store.records import Record
@@ -21,7 +23,8 @@ class Collection:
         """In real time."""
         wanted = list(dict.fromkeys(ids))
         found = await self.scope.get(kind.kind, wanted) if wanted else {}
-        return {id: _load(kind, found[id]) for id in wanted if id in found}
+        records = await paced(partial(_load, kind), (found[id] for id in wanted if id in found))
+        return {record.id: record for record in records}
 
     async def one(self, kind: type[T], id: str) -> T | None:
         return (await self.get(kind, [id])).get(id)
@@ -38,7 +41,7 @@ class Collection:
     ) -> list[T]:
         """As of the last refresh."""
         where = Where(kind.kind, tags, after, before, accepted_until)
-        return [_load(kind, stored) for stored in await self.scope.scan(where, limit, descending=descending)]
+        return await paced(partial(_load, kind), await self.scope.scan(where, limit, descending=descending))
 
     async def pages(
         self,
@@ -65,7 +68,7 @@ class Collection:
         """
         if not records:
             return []
-        puts = [Put(to_document(record), record.token) for record in records]
+        puts = await paced(lambda record: Put(to_document(record), record.token), records)
         for record, put in zip(records, puts, strict=True):
             if vectors and record.id in vectors:
                 put.vectors = vectors[record.id]
@@ -101,13 +104,15 @@ class Collection:
         """
         todo = list(dict.fromkeys(ids))
         latest = dict(assume) if assume is not None else await self.get(kind, todo)
+
+        def attempt(id: str) -> T | None:
+            stored = latest.get(id)
+            if (record := change(id, stored)) is not None and (stored or record.token):
+                record.token = stored.token if stored else None
+            return record
+
         while todo:
-            changed = []
-            for id in todo:
-                stored = latest.get(id)
-                if (record := change(id, stored)) is not None:
-                    record.token = stored.token if stored else None
-                    changed.append(record)
+            changed = [record for record in await paced(attempt, todo) if record is not None]
             written = {record.id: record for record in await self.save(changed, vectors)}
             todo = [record.id for record in changed if record.id not in written]
             for id in todo:

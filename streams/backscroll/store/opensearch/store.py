@@ -1,7 +1,9 @@
 """The store's interface over the index."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from backscroll.pacing import paced
 from backscroll.settings import Settings
 from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
 from backscroll.store.opensearch import layout, queries
@@ -57,7 +59,7 @@ class _OpenSearchScope(Scope):
         for vectors in map(layout.new_vectors, writes):
             if vectors is not None:
                 await self._index.hold_vectors(vectors.shape[1])
-        replies = await self._index.write([layout.action(self._name, write) for write in writes])
+        replies = await self._index.write(await paced(partial(layout.action, self._name), writes))
         return [layout.token(reply) if reply else None for reply in replies]
 
     async def scan(self, where: Where, limit: int, *, descending: bool = False) -> list[Stored]:

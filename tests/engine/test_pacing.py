@@ -1,0 +1,43 @@
+import asyncio
+import time
+
+from backscroll import pacing
+
+
+def slow(item):
+    """Outlasts a slice."""
+    ends = time.monotonic() + 2 * pacing.SLICE_SECONDS
+    while time.monotonic() < ends:
+        pass
+    return item
+
+
+async def test_other_tasks_run_between_the_slices_of_bulk_work():
+    order = []
+    asyncio.get_running_loop().call_soon(order.append, "other")
+    await pacing.paced(lambda item: order.append(slow(item)), "ab")
+    assert order == ["a", "other", "b"]
+
+
+async def test_bulk_work_finishes_beside_a_question_that_never_ends(monkeypatch):
+    monkeypatch.setattr(pacing, "URGENT_SECONDS", 3600)
+    asked = asyncio.Event()
+
+    async def question():
+        with pacing.urgently():
+            asked.set()
+            await asyncio.Event().wait()
+
+    asking = asyncio.create_task(question())
+    await asked.wait()
+    assert await pacing.paced(slow, range(3)) == [0, 1, 2]
+    asking.cancel()
+    await asyncio.gather(asking, return_exceptions=True)
+
+
+async def test_a_question_does_not_give_way_to_itself():
+    order = []
+    asyncio.get_running_loop().call_soon(order.append, "other")
+    with pacing.urgently():
+        await pacing.paced(lambda item: order.append(slow(item)), "ab")
+    assert order == ["a", "b"]
