@@ -11,12 +11,14 @@ PACKAGE = "ollama 0.24.* cpu*"
 MODEL_REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL_NAME = "smollm2-135m"
 # An imported folder comes without its chat template, which is ChatML.
+# One thread: several spin while they wait for each other, which on a busy machine is far slower.
 MODELFILE = '''FROM .
 TEMPLATE """{{- range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 """
 PARAMETER stop "<|im_end|>"
+PARAMETER num_thread 1
 '''
 
 
