@@ -1,9 +1,10 @@
-"""Windowing, extraction, embedding and mending: the work that is drawn from the store, by its owner."""
+"""The windowing, extraction, embedding and mending agents, and which profiles this worker runs them for."""
 
 import asyncio
 from contextlib import suppress
 
 from backscroll.agents.app import App
+from backscroll.agents.stage import add_stage
 from backscroll.engine import Engine
 from backscroll.kafka.patience import patiently
 from backscroll.kafka.topics import Topics, partition_of
@@ -20,11 +21,8 @@ class Background:
         self._chunks = topics.chunks
         self._look = asyncio.Event()
         self._consumer.on_assigned = self._on_assigned
-
-    async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._work.run())
-            tasks.create_task(self._keep_resuming())
+        for stage, rota in engine.work.rotas.items():
+            add_stage(app, stage, rota)
 
     def _owns(self, ref: ProfileRef) -> bool:
         partitions = self._consumer.partitions(self._chunks)
@@ -36,7 +34,8 @@ class Background:
         self._work.drop(lambda ref: not self._owns(ref))
         self._look.set()
 
-    async def _keep_resuming(self) -> None:
+    async def run(self) -> None:
+        """Looks for unfinished work on every assignment, and on a timer."""
         while True:
             await self._consumer.joined.wait()
             self._look.clear()

@@ -49,7 +49,7 @@ class Background:
         self.extract = Rota("extract", self._extract_turn, settings.llm_concurrency)
         self.embed = Rota("embed", self._embed_turn, EMBED_WIDTH)
         self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
-        self._rotas: dict[Stage, Rota] = {
+        self.rotas: dict[Stage, Rota] = {
             "window": self.window,
             "extract": self.extract,
             "embed": self.embed,
@@ -58,7 +58,7 @@ class Background:
 
     def workspace(self, ref: ProfileRef) -> Workspace:
         def wake(stage: Stage) -> None:
-            self._rotas[stage].wake(ref, WINDOW_DELAY_SECONDS if stage == "window" else 0)
+            self.rotas[stage].wake(ref, WINDOW_DELAY_SECONDS if stage == "window" else 0)
 
         records = Collection(self._services.store.scope(ref.scope))
         return Workspace(ref, records, self._services.catalog, self._outbox, wake)
@@ -66,12 +66,12 @@ class Background:
     async def run(self) -> None:
         """Runs every stage until it is cancelled."""
         async with asyncio.TaskGroup() as group:
-            for rota in self._rotas.values():
+            for rota in self.rotas.values():
                 group.create_task(rota.run())
 
     def hurry(self, ref: ProfileRef) -> None:
         """Has every stage look at the profile now."""
-        for stage, rota in self._rotas.items():
+        for stage, rota in self.rotas.items():
             # On Kafka only the profile's owner calls the model for it.
             if stage != "extract" or self.in_process:
                 rota.hurry(ref)
@@ -83,15 +83,15 @@ class Background:
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
                 for tag, count in due[scope].items():
                     if count:
-                        self._rotas[_DUE[tag]].wake(ref)
+                        self.rotas[_DUE[tag]].wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
-        for rota in self._rotas.values():
+        for rota in self.rotas.values():
             rota.drop(lost)
 
     def error(self, ref: ProfileRef) -> Exception | None:
         """Why a stage's last turn for the profile failed here."""
-        return next((rota.errors[ref] for rota in self._rotas.values() if ref in rota.errors), None)
+        return next((rota.errors[ref] for rota in self.rotas.values() if ref in rota.errors), None)
 
     async def _extract_turn(self, ref: ProfileRef) -> float | None:
         return await extract_turn(self.workspace(ref), self._services.extractor)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 
 from backscroll import metrics
 from backscroll.model.errors import explain
@@ -54,18 +54,26 @@ class Rota:
             if task := self._running.get(ref):
                 task.cancel()
 
-    async def run(self) -> None:
-        """Until it is cancelled."""
+    async def due(self) -> AsyncIterator[ProfileRef]:
+        """Each profile as its turn comes and there is room for it, without end."""
+        while True:
+            self._stirred.clear()
+            while len(self._running) < self._width and (ref := self._next()):
+                del self._queue[ref]
+                yield ref
+            await self._stirred.wait()
+
+    async def serve(self, due: AsyncIterable[ProfileRef]) -> None:
+        """Starts the turns that `due` gives, and when it is cancelled, cancels them."""
         try:
-            while True:
-                self._stirred.clear()
-                while len(self._running) < self._width and (ref := self._next()):
-                    del self._queue[ref]
-                    self._start(ref)
-                await self._stirred.wait()
+            async for ref in due:
+                self._start(ref)
         finally:
             self.drop(lambda _: True)
             await asyncio.gather(*self._running.values(), return_exceptions=True)
+
+    async def run(self) -> None:
+        await self.serve(self.due())
 
     def _next(self) -> ProfileRef | None:
         return next((ref for ref in self._queue if ref not in self._running), None)
