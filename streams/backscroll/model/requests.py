@@ -27,6 +27,8 @@ class Request(Wire, Generic[R]):
     op: ClassVar[str]
     writes: ClassVar[bool] = False
     """Writes travel on the messages topic, in order; reads on the recall topic."""
+    about_profile: ClassVar[bool] = True
+    """False if only the namespace in the key matters."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -152,12 +154,14 @@ class CreateNamespace(Write[results.Namespace]):
     """Create the namespace in the key."""
 
     op = "createNamespace"
+    about_profile = False
 
 
 class DeleteNamespace(Write[results.Done]):
     """Erase what every profile of the namespace in the key has accepted until now."""
 
     op = "deleteNamespace"
+    about_profile = False
 
 
 class Recall(Request[results.RecallResult]):
@@ -238,6 +242,7 @@ class ListProfiles(Request[results.ProfilePage]):
     """The profiles of the namespace in the key."""
 
     op = "listProfiles"
+    about_profile = False
     limit: PageSize = limits.PAGE_ITEMS
     cursor: Cursor | None = None
 
@@ -246,6 +251,7 @@ class ListFailures(Request[results.FailurePage]):
     """The profiles with failed chunks, in the namespace in the key."""
 
     op = "listFailures"
+    about_profile = False
     limit: PageSize = 100
     cursor: Cursor | None = None
 
@@ -254,12 +260,14 @@ class GetNamespace(Request[results.Namespace]):
     """The namespace in the key."""
 
     op = "getNamespace"
+    about_profile = False
 
 
 class ListNamespaces(Request[results.NamespacePage]):
     """Every namespace."""
 
     op = "listNamespaces"
+    about_profile = False
     limit: PageSize = 20
     cursor: Cursor | None = None
 
