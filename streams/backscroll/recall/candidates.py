@@ -5,26 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from backscroll.ingest.rules import summarise
+from backscroll.ingest.rules import SUMMARY_CHARACTERS, summarise
 from backscroll.language.folding import fold
 from backscroll.model.memory import Candidate, Source
 from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
 from backscroll.recall.weights import WEIGHTS
+from backscroll.recall.wording import Wanted
 from backscroll.store.records import MemoryRecord
 
 SOURCES_SHOWN = 3
-REPEATS_SHOWN = 2
-"""Of messages with the same words."""
 _JUST_BELOW = 0.01
 _DIGITS = 4
 
 
-def read_words(readings: Sequence[Reading], question: Question) -> None:
+def read_words(readings: Sequence[Reading], question: Question, wanted: Wanted) -> None:
     """Adds the signals that need the text."""
     holders = Counter(stem for reading in readings for stem in reading.held)
     # A term that most of the best leads hold does little to tell them apart.
-    rarity = {stem: math.log(1 + len(readings) / count) for stem, count in holders.items()}
+    rarity = {stem: math.log(1 + len(readings) / (holders[stem] or 1)) for stem in wanted.stems}
     total = sum(rarity.values()) or 1
     for reading in readings:
         signals = reading.lead.signals
@@ -33,12 +32,14 @@ def read_words(readings: Sequence[Reading], question: Question) -> None:
             signals["outdated"] = 1
         if question.speakers and not signals.get("named") and _speaks_of(reading.text, question):
             signals["named"] = 1
+            # The speaker channel could not find it, though it is as much about them.
+            signals["mention"] = reading.lead.strengths.get("message_vector", 0)
 
 
 def _speaks_of(text: str, question: Question) -> bool:
     """Whether it tells of the person, and does not just address them."""
-    name = r"\s+".join(map(re.escape, question.speakers[0]))
-    return re.search(rf"(?<![a-z0-9]){name}(?:'s\b|\s+\w|[\u4e00-\u9fff])", fold(text)) is not None
+    name = re.escape(" ".join(question.speakers[0]))
+    return re.search(rf"{name}(?<![a-z0-9]{name})(?:'s\b| \w|[\u4e00-\u9fff])", fold(text)) is not None
 
 
 def ranked(readings: Sequence[Reading]) -> Iterator[tuple[Reading, float]]:
@@ -56,14 +57,10 @@ def ranked(readings: Sequence[Reading]) -> Iterator[tuple[Reading, float]]:
     for reading in readings:
         if isinstance(reading.record, MemoryRecord):
             cited |= {s.id: reading.held for s in reading.record.sources if reading.held}
-    repeats: Counter[str] = Counter()
     for reading, score in scored:
-        if not isinstance(reading.record, MemoryRecord):
-            repeats[reading.text] += 1
-            restates = reading.record.id in cited and reading.held <= cited[reading.record.id]
-            if restates or repeats[reading.text] > REPEATS_SHOWN:
-                continue
-        yield reading, score
+        restates = reading.record.id in cited and reading.held <= cited[reading.record.id]
+        if not restates:
+            yield reading, score
 
 
 def present(reading: Reading, score: float) -> Candidate:
@@ -77,7 +74,7 @@ def present(reading: Reading, score: float) -> Candidate:
     return Candidate(
         id=record.id,
         kind="memory" if is_memory else "message",
-        summary=record.summary if isinstance(record, MemoryRecord) else summarise(reading.text),
+        summary=record.summary if isinstance(record, MemoryRecord) else _one_line(reading.text),
         content=reading.text,
         session_id=sources[0].session_id,
         score=score,
@@ -86,6 +83,11 @@ def present(reading: Reading, score: float) -> Candidate:
         status=reading.status,
         sources=sources,
     )
+
+
+def _one_line(text: str) -> str:
+    # Shortening is slow, and most messages need none.
+    return " ".join(text.split()) if len(text) <= SUMMARY_CHARACTERS else summarise(text)
 
 
 def _sources(reading: Reading) -> list[Source]:

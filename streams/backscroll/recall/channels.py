@@ -35,7 +35,7 @@ async def search_channels(
     searches = {
         "text": Search(memories, limit // 2, terms=analysis.terms),
         "vector": Search(memories, limit // 2, vector=vector),
-        "message_text": Search(messages, limit, terms=subject_terms(question, analysis.terms)),
+        "message_text": Search(messages, limit, terms=question.subject_terms(analysis.terms)),
         "message_vector": Search(messages, limit, vector=vector),
         # Other people, or an assistant's long replies, may fill the other channels.
         "speaker": Search(Where("message", [names or tags.BY_PERSON], before=before), limit, vector=vector),
@@ -59,12 +59,6 @@ async def search_replies(records: Collection, request: Recall, message_ids: Sequ
     where = Where("message", [[tags.follows(id) for id in message_ids]], before=_horizon(request))
     [hits] = await records.scope.search([Search(where, depth(request))])
     return hits
-
-
-def subject_terms(question: Question, terms: Sequence[str]) -> Sequence[str]:
-    """The terms that are not a speaker's name, unless there are no others."""
-    names = question.name_terms
-    return [term for term in terms if term not in names] or terms
 
 
 def _horizon(request: Recall) -> str | None:

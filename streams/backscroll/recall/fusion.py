@@ -11,6 +11,10 @@ from backscroll.store.cards import Card
 from backscroll.store.interface import Hit
 
 RRF_CONSTANT = 10
+_NO_COSINE = 0.01
+_NARROWED = ("vector", "speaker", "period")
+_BY_QUESTION = ("message_vector", *_NARROWED)
+"""The channels that search with the question's own vector."""
 _STAND_INS = {"message_text": "text", "message_vector": "vector", "speaker": "vector"}
 
 
@@ -18,7 +22,6 @@ _STAND_INS = {"message_text": "text", "message_vector": "vector", "speaker": "ve
 class Finding:
     """What the channels said of one message or memory."""
 
-    card: Card
     ranks: dict[str, int] = field(default_factory=dict)
     cosine: float = 0
     """To the question; 0 if no vector search found it."""
@@ -28,20 +31,17 @@ class Finding:
 class Lead:
     id: str
     """The message's."""
+    card: Card
+    """The message's, or if only its memories were found, one of theirs."""
     message: Finding
-    """If only its memories were found, the card is one of theirs."""
     memories: dict[str, Finding] = field(default_factory=dict)
     strengths: dict[str, float] = field(default_factory=dict)
     """By channel, from 0 to 1."""
+    instructs: bool = False
+    """A standing instruction that came from it is near the question."""
+    match: float = 0
+    """The weighed strengths."""
     signals: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def card(self) -> Card:
-        return self.message.card
-
-    @property
-    def match(self) -> float:
-        return weighed(self.strengths)
 
     @property
     def score(self) -> float:
@@ -64,7 +64,9 @@ def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth
         for place, hit in enumerate(channels[name], 1):
             lead = lead_for(leads, max(hit.card["sources"], key=lambda id: liked.get(id, 0)), hit)
             rank = _key_rank(hit, topic_keys) if name == "topic" else place
-            _note(lead.memories.setdefault(hit.id, Finding(cast(Card, hit.card))), name, hit, rank)
+            _note(lead.memories.setdefault(hit.id, Finding()), name, hit, rank)
+            if name == "vector" and hit.card.get("instruction"):
+                lead.instructs = True
             score = 1 / rank if name == "topic" else hit.score
             scores[name][lead.id] = max(score, scores[name].get(lead.id, score))
 
@@ -73,16 +75,20 @@ def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth
         if name in scores:
             scores[name] |= {id: score for id, score in scores.get(stand_in, {}).items() if id not in liked}
 
+    nearest = max([_NO_COSINE, *(max(scores[name].values()) for name in _BY_QUESTION if scores.get(name))])
     for name, found in scores.items():
-        graded = found.items() if name == "topic" else _graded(found, depth)
-        for id, strength in graded:
-            leads[id].strengths[name] = strength
+        # The best of a narrower search may still be far from the question.
+        scale = max([0, *found.values()]) / nearest if name in _NARROWED else 1
+        for id, strength in found.items() if name == "topic" else _graded(found, depth):
+            leads[id].strengths[name] = strength * scale
+    for lead in leads.values():
+        lead.match = weighed(lead.strengths)
     return leads
 
 
 def lead_for(leads: dict[str, Lead], message_id: str, hit: Hit) -> Lead:
     if message_id not in leads:
-        leads[message_id] = Lead(message_id, Finding(cast(Card, hit.card)))
+        leads[message_id] = Lead(message_id, cast(Card, hit.card), Finding())
     return leads[message_id]
 
 
@@ -107,5 +113,5 @@ def _key_rank(hit: Hit, keys: Sequence[str]) -> int:
 
 def _note(finding: Finding, channel: str, hit: Hit, rank: int) -> None:
     finding.ranks[channel] = rank
-    if channel in ("vector", "message_vector", "speaker", "period"):
+    if channel in _BY_QUESTION:
         finding.cosine = hit.score

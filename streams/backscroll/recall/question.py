@@ -1,12 +1,15 @@
-"""A question made ready to search with: the speakers that it names, and its vector without their names."""
+"""A question made ready to search with: the speakers that it names, and its vector without names or dates."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from backscroll.inference.embedder import Embedder
 from backscroll.language import stopwords
+from backscroll.language.dates import find_dates
 from backscroll.language.folding import fold
-from backscroll.language.terms import index_terms, query_terms
+from backscroll.language.terms import index_terms
 from backscroll.model.requests import Recall
 from backscroll.store import tags
 from backscroll.store.cards import NAME_WORD
@@ -34,17 +37,30 @@ class Question:
     vector: Vectors
     speakers: tuple[Name, ...]
     """Those of the profile's speakers that it names, in its order."""
+    undated: str
+    """Its text without the dates in it."""
+    framing: frozenset[str]
+    """The terms that only name its speakers and dates, which have signals of their own."""
 
-    @property
-    def name_terms(self) -> set[str]:
-        return set(index_terms(" ".join(word for name in self.speakers for word in name)).split())
+    def subject_terms(self, terms: Sequence[str]) -> Sequence[str]:
+        return [term for term in terms if term not in self.framing] or terms
 
 
 async def prepare(records: Collection, request: Recall, embedder: Embedder) -> Question:
     text = request.query
+    for phrase in reversed(find_dates(text, request.reference_date or request.as_of or datetime.now(UTC))):
+        text = text[: phrase.start] + text[phrase.end :]
     spans = await _speakers_named(records, text)
-    speakers = dict.fromkeys(tuple(fold(text[start:end]).split()) for start, end in spans)
-    return Question(request, await embedder.embed_query(_in_first_person(text, spans)), tuple(speakers))
+    names = [text[start:end] for start, end in spans]
+    speakers = tuple(dict.fromkeys(tuple(fold(name).split()) for name in names))
+    framing = _terms(request.query) - _terms(text) | _terms(" ".join(names))
+    bare = _in_first_person(text, spans)
+    vector = await embedder.embed_query(bare if _terms(bare) - stopwords.ENGLISH else request.query)
+    return Question(request, vector, speakers, text, framing)
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(index_terms(text).split())
 
 
 async def _speakers_named(records: Collection, text: str) -> list[Span]:
@@ -89,4 +105,4 @@ def _in_first_person(text: str, names: list[Span]) -> str:
     for start, end in reversed(names):
         owns = _POSSESSIVE.match(text, end)
         rewritten = rewritten[:start] + ("my" if owns else "I") + rewritten[owns.end() if owns else end :]
-    return rewritten if set(query_terms(rewritten)) - stopwords.ENGLISH else text
+    return rewritten

@@ -28,6 +28,10 @@ class Reading:
     chains: set[str] = field(default_factory=set)
     """The lines of versions that it belongs to."""
 
+    @property
+    def cosine(self) -> float:
+        return self.found.cosine or self.lead.message.cosine
+
 
 async def read(records: Collection, leads: Sequence[Lead], request: Recall, wanted: Wanted) -> list[Reading]:
     if not leads:

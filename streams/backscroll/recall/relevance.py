@@ -1,7 +1,81 @@
-"""Whether evidence bears on the question closely enough to be quoted as its answer."""
+"""Whether evidence bears on the question closely enough to be quoted as its answer.
 
+Ranks cannot tell, since something always comes first. Cosines and the question's own words can.
+"""
+
+import re
+from collections.abc import Sequence
+from statistics import median
+
+from backscroll.language.stopwords import word_set
+from backscroll.language.terms import index_terms
+from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
+from backscroll.recall.wording import Wanted, stem
+
+# The cosines are the default embedder's.
+CLOSE = 0.62
+"""The cosine, plus `PER_COVERAGE` times the share of the question's subject that the text holds."""
+PER_COVERAGE = 0.4
+PARAPHRASE = 0.4
+"""Enough for a text that shares no word with the question, so that no mere word explains its cosine."""
+STANDS_OUT = 0.2
+"""How far above the other leads' cosines a paraphrase must be."""
+
+# Words that frame a question, and that its answer seldom repeats.
+_FRAMING = frozenset(
+    map(
+        stem,
+        word_set("""
+            anyone anything call currently find get go got happen kind know like made make mention name need
+            now recently remember remind said say someone something sort talk tell thing think told type use
+            usually want went
+        """),
+    )
+)
+_PROPER_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
+_IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w.]*")
 
 
-def is_relevant(reading: Reading) -> bool:
-    return reading.lead.signals.get("coverage", 0) + reading.found.cosine > 0.8
+class Relevance:
+    def __init__(self, question: Question, wanted: Wanted, readings: Sequence[Reading]) -> None:
+        self._asked = wanted.stems
+        self._subject = wanted.held_by(question.undated).difference(_FRAMING, map(stem, question.framing))
+        self._names = self._subject & _names_in(question.undated)
+        self._by_id = {reading.lead.id: reading for reading in readings}
+        self._unheard_of = bool(self._names.difference(*(reading.held for reading in readings)))
+        self._background = median([reading.cosine for reading in readings] or [0])
+
+    def __call__(self, reading: Reading) -> bool:
+        if "topic" in reading.found.ranks:
+            return True
+        card, signals = reading.lead.card, reading.lead.signals
+        if self._unheard_of or card.get("bare") or signals.get("named") == 0:
+            return False
+        asked = self._by_id.get(card["follows"][0]) if signals.get("answer") else None
+        return self._is_on_subject(reading) or (asked is not None and self._is_on_subject(asked))
+
+    def _is_on_subject(self, reading: Reading) -> bool:
+        if not self._subject:
+            signals = reading.lead.signals
+            return (
+                bool(signals.get("date", signals.get("named"))) or reading.held >= self._asked > frozenset()
+            )
+        if self._names and not self._names & reading.held:
+            return False
+        # Sharing a name is no sign of sharing what is asked about it.
+        asked = self._subject - self._names or self._subject
+        coverage = len(asked & reading.held) / len(asked)
+        if coverage == 1 or reading.cosine + PER_COVERAGE * coverage >= CLOSE:
+            return True
+        shares_words = self._subject & reading.held
+        return not shares_words and reading.cosine >= max(PARAPHRASE, self._background + STANDS_OUT)
+
+
+def _names_in(text: str) -> set[str]:
+    """The stems of its identifiers and proper names."""
+    # Where every word has a capital, a capital marks nothing.
+    names = _PROPER_NAME.findall(text) if any(word.islower() for word in text.split()) else []
+    return {
+        stem(term) for name in [*names, *_IDENTIFIER.findall(text)] for term in index_terms(name).split()[:1]
+    }

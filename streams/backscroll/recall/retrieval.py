@@ -1,6 +1,6 @@
 """Retrieval in three round trips: the channels, the replies to their best hits, and the best records."""
 
-import heapq
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -12,8 +12,8 @@ from backscroll.recall import candidates, channels, signals
 from backscroll.recall.analysis import Analysis
 from backscroll.recall.fusion import Lead, fuse, lead_for
 from backscroll.recall.question import Question, prepare
-from backscroll.recall.reading import Reading, read
-from backscroll.recall.relevance import is_relevant
+from backscroll.recall.reading import read
+from backscroll.recall.relevance import Relevance
 from backscroll.recall.wording import Wanted
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
@@ -22,9 +22,10 @@ __all__ = ["Evidence", "Question", "prepare", "retrieve"]
 
 # As shares of the channels' depth.
 LENDERS = 0.3
-LOADED = 0.6
+LOADED = 0.5
 # Folding and deletions leave fewer candidates than there were leads.
 SPARE_LEADS = 10
+REPEATS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,10 @@ async def retrieve(
     signals.read_cards(leads, question, analysis)
 
     best = _best(leads.values(), "score", max(int(depth * LOADED), request.limit + SPARE_LEADS))
-    wanted = Wanted(channels.subject_terms(question, analysis.terms))
-    readings: list[Reading] = await read(records, best, request, wanted)
-    candidates.read_words(readings, question)
+    wanted = Wanted(question.subject_terms(analysis.terms))
+    readings = await read(records, best, request, wanted)
+    candidates.read_words(readings, question, wanted)
+    is_relevant = Relevance(question, wanted, readings)
     return [
         Evidence(candidates.present(reading, score), reading.record, is_relevant(reading))
         for reading, score in islice(candidates.ranked(readings), request.limit)
@@ -61,5 +63,14 @@ async def retrieve(
 
 
 def _best(leads: Iterable[Lead], by: str, count: int) -> list[Lead]:
+    """Among equals the latest, and only a few that say the very same."""
     measure = attrgetter(by)
-    return heapq.nlargest(count, leads, key=lambda lead: (measure(lead), lead.card["at"]))
+    repeats: dict[int, int] = defaultdict(int)
+    best: list[Lead] = []
+    for lead in sorted(leads, key=lambda lead: (measure(lead), lead.card["at"]), reverse=True):
+        repeats[lead.card["checksum"]] += 1
+        if repeats[lead.card["checksum"]] <= REPEATS_SHOWN:
+            best.append(lead)
+            if len(best) == count:
+                break
+    return best

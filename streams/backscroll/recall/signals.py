@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import lru_cache
 
 from backscroll.recall.analysis import Analysis
 from backscroll.recall.channels import TOLD_WITHIN_DAYS
@@ -19,14 +20,15 @@ TOLD_LATER = 0.6
 
 def lend(leads: Mapping[str, Lead]) -> None:
     """Each hit lends weight to the messages around it, and to its session."""
-    matches = {id: lead.match for id, lead in leads.items()}
-    best = max(matches.values(), default=0) or 1
+    best = max((lead.match for lead in leads.values()), default=0) or 1
+    matches = {id: lead.match / best for id, lead in leads.items()}
     sessions: dict[str, float] = defaultdict(float)
     for id, lead in leads.items():
-        sessions[lead.card["session"]] = max(sessions[lead.card["session"]], matches[id] / best)
+        sessions[lead.card["session"]] = max(sessions[lead.card["session"]], matches[id])
 
     def give(lead: Lead, signal: str, lender: str) -> None:
-        lead.signals[signal] = max(lead.signals.get(signal, 0), matches[lender] / best)
+        if matches[lender] > lead.signals.get(signal, 0):
+            lead.signals[signal] = matches[lender]
 
     for id, lead in leads.items():
         lead.signals["session"] = sessions[lead.card["session"]]
@@ -40,7 +42,8 @@ def lend(leads: Mapping[str, Lead]) -> None:
                 continue
             give(lead, "reply", earlier_id)
             if earlier.card.get("bare"):
-                give(lead, "answer", earlier_id)
+                # Squared, since any question is somewhat like any other.
+                lead.signals["answer"] = matches[earlier_id] ** 2
 
 
 def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis) -> None:
@@ -49,7 +52,7 @@ def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis
         card, signals = lead.card, lead.signals
         signals["substance"] = _substance(card["size"])
         if question.speakers and "by" in card:
-            signals["named"] = _named(card["by"].split(), question.speakers)
+            signals["named"] = _named(card["by"], question.speakers)
         if periods:
             signals["date"] = max(_date(card, first, last) for first, last in periods)
         if analysis.about_time and "about" in card:
@@ -60,17 +63,19 @@ def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis
             signals["opening"] = 1
         if card.get("bare"):
             signals["only_asks"] = 1
-        if any(memory.card.get("instruction") for memory in lead.memories.values()):
+        if lead.instructs:
             signals["instruction"] = lead.strengths.get("vector", 0)
 
 
+@lru_cache(maxsize=1024)
 def _substance(characters: int) -> float:
     size = min(max(characters, SLIGHT_CHARACTERS), SUBSTANTIAL_CHARACTERS)
     return math.log(size / SLIGHT_CHARACTERS, SUBSTANTIAL_CHARACTERS / SLIGHT_CHARACTERS)
 
 
-def _named(author: Sequence[str], speakers: Sequence[Name]) -> float:
-    shares = [sum(word in author for word in name) / len(name) for name in speakers]
+@lru_cache(maxsize=1024)
+def _named(author: str, speakers: tuple[Name, ...]) -> float:
+    shares = [sum(word in author.split() for word in name) / len(name) for name in speakers]
     return max(shares[0], NAMED_SECOND * max(shares))
 
 

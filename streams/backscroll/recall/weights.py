@@ -1,29 +1,32 @@
 """The one table of weights. A candidate's score is the sum of each weight times a value from 0 to 1."""
 
+from operator import mul
+
 WEIGHTS: dict[str, float] = {
     # Channels: how near the top of that search it came.
     "topic": 4,
     "text": 0.25,
-    "vector": 0.25,
+    "vector": 0.5,
     "hyde": 1,
-    "message_text": 2,
-    "message_vector": 1.5,
+    "message_text": 1.25,
+    "message_vector": 1,
     "speaker": 1.5,
     "period": 0.5,
     # What the hits around it lend.
-    "reply": 2,
+    "reply": 2.25,
     "answer": 3,
-    "neighbour": 0.75,
-    "session": 2.5,
+    "neighbour": 1.5,
+    "session": 2.75,
     # How it fits the question.
-    "coverage": 1.5,
-    "named": 2.5,
+    "coverage": 2,
+    "named": 2.25,
+    "mention": 1.5,
     "date": 3,
-    "dated": 1.5,
+    "dated": 0.75,
     "instruction": 2,
     # What sort of message it is.
-    "substance": 1.5,
-    "opening": 0.75,
+    "substance": 1,
+    "opening": 0.5,
     "only_asks": -3,
     "assistant": -2,
     "machine": -5,
@@ -32,4 +35,5 @@ WEIGHTS: dict[str, float] = {
 
 
 def weighed(values: dict[str, float]) -> float:
-    return sum(WEIGHTS[name] * value for name, value in values.items())
+    total: float = sum(map(mul, map(WEIGHTS.__getitem__, values), values.values()))
+    return total

@@ -1,7 +1,7 @@
 """Which of a question's terms a text holds, and the part of a long text that holds most."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from py_rust_stemmers import SnowballStemmer
@@ -26,15 +26,32 @@ def stem(term: str) -> str:
     return stemmed
 
 
+def _opening(stemmed: str) -> str:
+    """What every form of the word starts with: "hike" is in "hiking" and "tri" in "try" only so far."""
+    if not _LETTERS_ONLY.fullmatch(stemmed):
+        return stemmed[: _OPENING_LETTERS * 2]
+    return (stemmed[:-1] if stemmed[-1] in "ei" and len(stemmed) > 1 else stemmed)[:_OPENING_LETTERS]
+
+
+def _words_with(piece: str, text: str) -> Iterator[str]:
+    end = 0
+    while (at := text.find(piece, end)) >= 0:
+        end = text.find(" ", at) + 1 or len(text)
+        yield text[text.rfind(" ", 0, at) + 1 : end]
+
+
 class Wanted:
     """The stems of a question's terms."""
 
     def __init__(self, terms: Iterable[str]) -> None:
         self.stems = frozenset(map(stem, terms))
-        self._openings = {s[:_OPENING_LETTERS] if _LETTERS_ONLY.fullmatch(s) else s for s in self.stems}
+        self._openings = {_opening(stemmed) for stemmed in self.stems}
 
     def held_by(self, text: str) -> frozenset[str]:
-        return self.stems.intersection(map(stem, set(index_terms(text).split())))
+        folded = fold(text)
+        present = [opening for opening in self._openings if opening in folded]
+        words = " ".join({word for opening in present for word in _words_with(opening, folded)})
+        return self.stems.intersection(map(stem, index_terms(words).split())) if present else frozenset()
 
     def excerpt(self, text: str) -> str:
         """All of a short text. Of a long one, the passage that matches best, and what fits after it."""

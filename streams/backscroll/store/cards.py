@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import Required, TypedDict
+from zlib import crc32
 
 from backscroll.language.dates import find_dates
 from backscroll.language.folding import MARKS, fold
@@ -31,6 +32,8 @@ class Card(TypedDict, total=False):
     """The speaker's own date, as an ordinal."""
     session: Required[str]
     size: Required[int]
+    checksum: Required[int]
+    """Of the text, to tell repeats."""
     by: str
     """The folded words of the author's name."""
     about: list[tuple[int, int]]
@@ -48,7 +51,6 @@ class Card(TypedDict, total=False):
     # Of a memory
     sources: list[str]
     keys: list[str]
-    modelled: bool
     instruction: bool
 
 
@@ -84,16 +86,19 @@ def of_memory(memory: MemoryRecord) -> Card:
         card["about"] = [(memory.about[0].toordinal(), memory.about[1].toordinal())]
     if memory.topic:
         card["keys"] = _keys(memory.topic, opening.author)
-    if memory.questions:
-        card["modelled"] = True
     if memory.type == "instruction":
         card["instruction"] = True
     return card
 
 
 def _of_origin(origin: Origin, text: str) -> Card:
-    session = digest(origin.session_id)[:8]
-    card = Card(at=origin.said_at, day=origin.said.toordinal(), session=session, size=len(text))
+    card = Card(
+        at=origin.said_at,
+        day=origin.said.toordinal(),
+        session=digest(origin.session_id)[:8],
+        size=len(text),
+        checksum=crc32(text.encode(errors="replace")),
+    )
     if words := name_words(origin.author):
         card["by"] = " ".join(words)
     return card

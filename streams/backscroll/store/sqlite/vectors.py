@@ -32,6 +32,8 @@ class Matrix:
         self._owners: NDArray[np.int64] = np.empty(0, np.int64)
         self._used = 0
         self._written = 0
+        self._scored = b"", 0
+        self._last_scores: Vectors = np.empty(0, np.float32)
 
     @property
     def bytes(self) -> int:
@@ -40,9 +42,7 @@ class Matrix:
     def nearest(self, db: Connection, where: Where, vector: Vectors, limit: int) -> Ranking:
         self._follow(db)
         owners = self._owners[: self._used]
-        # Row by row. One product would wake BLAS's threads, which spin, and take the embedder's cores.
-        scores = (self._vectors[: self._used, None] @ vector.astype(np.float32)[:, None]).ravel()
-        scores[owners == _GONE] = -np.inf
+        scores = self._scores(vector.astype(np.float32))
         if not filters.is_narrowed(where):
             return _best(owners, scores, limit)
         candidates = _best(owners, scores, limit * _CANDIDATES_PER_HIT)
@@ -54,6 +54,16 @@ class Matrix:
         query, values = filters.matches(db, where)
         allowed = np.isin(owners, [n for (n,) in rows(db, "number", f"({query})", values)])
         return _best(owners[allowed], scores[allowed], limit)
+
+    def _scores(self, vector: Vectors) -> Vectors:
+        """A recall searches with one vector under several filters, so the last scores are kept."""
+        asked = vector.tobytes(), self._written
+        if asked != self._scored:
+            # Row by row. One product would wake BLAS's threads, which spin, and take the embedder's cores.
+            self._last_scores = (self._vectors[: self._used, None] @ vector[:, None]).ravel()
+            self._last_scores[self._owners[: self._used] == _GONE] = -np.inf
+            self._scored = asked
+        return self._last_scores
 
     def _follow(self, db: Connection) -> None:
         source = "vectors INDEXED BY by_written WHERE kind = ? AND written > ?"
