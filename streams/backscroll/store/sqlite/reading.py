@@ -83,11 +83,14 @@ def by_terms(db: Connection, where: Where, terms: Sequence[str], limit: int) -> 
     return [(number, score) for score, number in sorted(found, reverse=True)]
 
 
-def hits(db: Connection, ranking: Ranking) -> list[Hit]:
-    numbers = str([number for number, _ in ranking])
+def hits(db: Connection, rankings: Sequence[Ranking]) -> list[list[Hit]]:
+    """A document's card is read once, however many searches found it."""
+    numbers = str(sorted({number for ranking in rankings for number, _ in ranking}))
     source = f"(SELECT value AS number FROM json_each(?)) {_CONTENT}"
-    cards = {number: (id, card) for number, id, card in rows(db, f"number, id, {CARD}", source, [numbers])}
-    return [Hit(cards[number][0], score, orjson.loads(cards[number][1] or "{}")) for number, score in ranking]
+    found = rows(db, f"number, id, {CARD}", source, [numbers])
+    ids = {number: id for number, id, _ in found}
+    cards = dict(zip(ids, orjson.loads(f"[{','.join(card or '{}' for *_, card in found)}]"), strict=True))
+    return [[Hit(ids[number], score, cards[number]) for number, score in ranking] for ranking in rankings]
 
 
 def _first(db: Connection, where: Where, limit: int, descending: bool) -> filters.Sql:

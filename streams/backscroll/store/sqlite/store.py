@@ -147,7 +147,7 @@ class _SqliteScope(Scope):
                 locks.enter_context(matrix.lock)
             rankings = [_rank(db, search, matrices) for search in searches]
         self._store._matrices.trim(in_use=self._name)
-        return [reading.hits(db, ranking) for ranking in rankings]
+        return reading.hits(db, rankings)
 
 
 def _rank(db: Connection, search: Search, matrices: dict[tuple[Kind, int], Matrix]) -> reading.Ranking:
