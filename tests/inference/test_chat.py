@@ -21,6 +21,7 @@ FOUND = {"memories": [{"lines": [1], "content": "Ana: I live in Porto."}]}
 @pytest.fixture(autouse=True)
 def no_back_off(monkeypatch):
     monkeypatch.setattr(chat_module, "_BACK_OFF_SECONDS", (0, 0))
+    monkeypatch.setattr(chat_module, "_RATE_LIMIT_SECONDS", (0,) * 8)
 
 
 @asynccontextmanager
@@ -99,8 +100,8 @@ async def test_a_long_retry_after_holds_back_every_background_call(model, header
     assert len(model.calls) == 1
 
 
-async def test_a_short_retry_after_is_waited_for(model):
-    model.next("extract", Fault(429, retry_after=0.05))
+async def test_a_rate_limit_is_waited_out_without_giving_up_the_call(model):
+    model.next("extract", *[Fault(429, retry_after=0.01)] * 5)
     assert await ask(model) == FOUND
 
 

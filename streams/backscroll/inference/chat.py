@@ -10,6 +10,7 @@ from backscroll.inference.errors import (
     ModelDown,
     ModelMisconfigured,
     OverContext,
+    RateLimited,
     Rejected,
     Stalled,
     TimedOut,
@@ -20,7 +21,9 @@ from backscroll.settings import Settings
 
 # Enough to ride out a blip without losing a chunk's other calls. An outage is the caller's to wait for.
 _BACK_OFF_SECONDS = (0.2, 0.8)
-_LONGEST_WAIT_SECONDS = 10
+# A rate limit is waited out in place. Starting the chunk again would spend the allowance on the same calls.
+_RATE_LIMIT_SECONDS = (0.2, 1, 2, 4, 8, 15, 15, 15)
+_LONGEST_WAIT_SECONDS = 60
 _TRY_AGAIN = "\n\nYour last reply could not be used. Reply with only the JSON object, complete."
 
 
@@ -89,7 +92,7 @@ class ChatModel:
             raise TooLong(f"{error} at the {prompt.stage} step, though it answers smaller requests") from None
 
     async def _with_back_off(self, prompt: Prompt[Any], text: str) -> Completion:
-        delays = iter(_BACK_OFF_SECONDS)
+        blips, limits = iter(_BACK_OFF_SECONDS), iter(_RATE_LIMIT_SECONDS)
         while True:
             await self._wait_as_asked()
             try:
@@ -97,6 +100,7 @@ class ChatModel:
             except ModelDown as error:
                 if error.retry_after:
                     self._quiet_until = max(self._quiet_until, time.monotonic() + error.retry_after)
+                delays = limits if isinstance(error, RateLimited) else blips
                 if isinstance(error, TimedOut) or (delay := next(delays, None)) is None:
                     raise
             await asyncio.sleep(delay)

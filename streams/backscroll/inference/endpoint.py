@@ -22,6 +22,7 @@ from backscroll.inference.errors import (
     ModelDown,
     ModelMisconfigured,
     OverContext,
+    RateLimited,
     Rejected,
     Stalled,
     TimedOut,
@@ -125,7 +126,7 @@ class Endpoint:
             return OverContext(f"{said}: the request is too large for {model}", complaint)
         retry_after = _seconds(error.response.headers.get("retry-after"))
         if status == HTTPStatus.TOO_MANY_REQUESTS:
-            return ModelDown(f"{said}: it is limiting our rate", retry_after)
+            return RateLimited(f"{said}: it is limiting our rate", retry_after)
         if _OVER_CONTEXT.search(complaint):
             return OverContext(f"{said}: the request does not fit the context of {model}", complaint)
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY) or _FORMAT_TROUBLE.search(

@@ -27,6 +27,10 @@ class TooLong(BadReply):
     """The prompt or the reply does not fit the model. A smaller input may."""
 
 
+class RateLimited(ModelDown):
+    """The server is up, and we are asking too much of it."""
+
+
 class Stalled(ModelDown):
     """A time-out or a crash, for which the server or the one request may be to blame."""
 
