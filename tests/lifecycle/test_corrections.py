@@ -154,3 +154,25 @@ async def test_two_writers_at_once_build_one_chain(backend):
         history = [memory.content.split()[-1] for memory in await second.history(current.id)]
         assert history == ["Vim.", "Helix.", "Emacs.", "Pico.", "Kate."]
         assert len(await all_memories(second)) == len(history)
+
+
+async def test_a_replayed_forget_spares_the_version_that_has_taken_over_the_id(sqlite_rig):
+    team = sqlite_rig.profile()
+    await team.say(VIM, ZEBRA, said("Ana", VIM["content"], "2026-03-05", "3"))
+    await team.write("forget", id=await team.id_of("Vim"))
+    await team.write("deleteMessage", session_id="s", external_id="1")
+    await team.apply(*team.log)
+    assert await team.outline() == [(VIM["content"], "current", 1), (ZEBRA["content"], "superseded", 1)]
+
+
+async def test_a_namespaces_deletion_covers_what_was_accepted_before_it_and_nothing_after(sqlite_rig):
+    lagging, stored, later = (sqlite_rig.profile("acme") for _ in range(3))
+    early = lagging.accept("ingest", messages=[ZEBRA])
+    await stored.say(ZEBRA)
+    await stored.write("deleteNamespace")
+    await lagging.apply(early)
+    await later.say(VIM)
+    before = await later.export()
+    await stored.apply(*stored.log)
+    assert await lagging.places_of("Zebrawrite") == await stored.places_of("Zebrawrite") == []
+    assert (await later.export(), await later.outline()) == (before, [(VIM["content"], "current", 1)])

@@ -9,8 +9,9 @@ from typer.testing import CliRunner
 
 from backscroll import InvalidInput
 from backscroll.cli import app
+from backscroll.engine.handlers import transfer
 from backscroll.ingest import archive
-from backscroll.model import clock, limits
+from backscroll.model import clock
 from tests.lifecycle.sample import DELETED, GONE, HELIX, VIM, exported, fill, folder_of
 from tests.lifecycle.stepping import rigged
 from tests.support.conversation import all_memories, contents, said
@@ -60,17 +61,18 @@ async def test_only_what_was_not_extracted_is_given_to_the_model_after_a_restore
     assert "Helix" in asked and "Vespa" in asked and "Vim" not in asked
 
 
-async def test_a_chain_larger_than_a_page_is_exported_in_pages_that_fit(sqlite_rig):
+async def test_a_chain_larger_than_a_page_is_exported_in_pages_that_fit(sqlite_rig, monkeypatch):
+    monkeypatch.setattr(transfer, "PAYLOAD_BYTES", room := 5000)
     source, target = sqlite_rig.profile(), sqlite_rig.profile()
     for day in range(1, 5):
-        await source.write("remember", content="x" * 100 + '"' * 500_000, timestamp=f"2026-01-0{day}")
+        await source.write("remember", content="x" * 100 + '"' * 1000, timestamp=f"2026-01-0{day}")
     await source.catch_up()
     pages = [await source.read("export")]
     while pages[-1].cursor:
         pages.append(await source.read("export", cursor=pages[-1].cursor))
     assert sum(any(record["kind"] == "statement" for record in page.records) for page in pages) > 1
     for page in pages:
-        assert len(orjson.dumps(page.records)) <= limits.PAYLOAD_BYTES
+        assert len(orjson.dumps(page.records)) <= room + len("[]")
         run = [record for record in page.records if record["kind"] != "header"]
         await target.write("restore", records=[pages[0].records[0], *run])
     assert len((await source.memories())[0].sources) == 4
@@ -131,10 +133,14 @@ async def test_what_a_fast_clock_stamped_can_still_be_forgotten_and_deleted(sqli
     source, target = sqlite_rig.profile(), sqlite_rig.profile()
     request, _ = source.accept("ingest", messages=[VIM], session_id="s")
     await source.apply((request, clock.stamp(clock.now_ms() + 10**9, 0)))
+    await source.apply(
+        (source.accept("deleteSession", session_id="s")[0], clock.stamp(clock.now_ms() + 10**8, 0))
+    )
     await source.apply((source.accept("flush")[0], clock.stamp(clock.now_ms() + 10**10, 0)))
     await source.catch_up()
     await target.write("restore", records=await source.export())
     await target.write("forget", id=await target.id_of("Vim"))
+    assert (await (await target.write("restore", records=await source.export())).result()).count == 0
     assert await target.outline() == [(VIM["content"], "forgotten", 1)]
     await target.write("deleteSession", session_id="s")
     assert await target.places_of("Vim.") == []

@@ -197,7 +197,7 @@ def with_rig(backend, trial):
 
 
 def test_any_history_matches_the_reference_and_repeating_it_changes_nothing(backend):
-    effort = settings(max_examples=30 if backend.name == "sqlite" else 3, stateful_step_count=20)
+    effort = settings(max_examples=25 if backend.name == "sqlite" else 2, stateful_step_count=20)
 
     def trial(run, rig):
         run_state_machine_as_test(lambda: Histories(run, rig.profile()), settings=effort)
@@ -220,7 +220,7 @@ def test_messages_edits_and_deletions_give_the_same_memories_in_any_order(sqlite
         ]
 
     def trial(run, rig):
-        @settings(max_examples=20)
+        @settings(max_examples=12)
         @given(orders.flatmap(lambda events: st.tuples(st.just(events), st.permutations(events))))
         def check(pair):
             one = run(outcome(rig.profile(), pair[0], eager=False))

@@ -98,8 +98,11 @@ async def test_a_model_merges_paraphrases_but_cannot_overrule_the_rules(sqlite_b
     ]
     async with sqlite_backend.connect() as memory:
         await memory.profile("team").ingest([*PARAPHRASES, *others], "s")
+        for name in ("Marta", "Jonas"):
+            await memory.profile("team").remember(f"{name} is a maintainer of the billing service.")
         assert await memory.profile("team").consolidate() == 0
         before = await contents(memory.profile("team"), "all")
+    assert len(before) == 8
     model.next(ANY, Fault(401))
     model.always(ANY, agreeing)
     async with sqlite_backend.connect(**model.settings) as memory:

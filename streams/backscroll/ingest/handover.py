@@ -46,9 +46,7 @@ async def _destination(profile: Workspace, chain: ChainRecord) -> tuple[ChainRec
 
 
 def _refiled(statement: Statement, target: ChainRecord, claims: dict[str, str]) -> Statement:
-    """It keeps its own words, since those of the other must die with their source."""
+    """It keeps its own words and topic, since those of the other must die with their source."""
     claim = claims.get(statement.claim, statement.claim)
-    filing = {"chain": target.id, "claim": claim}
-    if twin := next((other for other in target.statements if other.claim == claim), None):
-        filing |= twin.model_dump(include={"type", "topic"})
-    return statement.model_copy(update=filing)
+    twin = next((other for other in target.statements if other.claim == claim), statement)
+    return statement.model_copy(update={"chain": target.id, "claim": claim, "type": twin.type})

@@ -84,7 +84,7 @@ async def mark_inherited(profile: Workspace, session_id: str | None, deletion: I
 
     def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         marker = stored or MarkerRecord(id=id, session_id=session_id)
-        if marker.inherited and marker.inherited.until >= deletion.until:
+        if marker.inherited and marker.inherited.deleted >= deletion.deleted:
             return None
         return marker.but(inherited=deletion, unswept=True)
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
 from backscroll.ingest.extraction.links import may_restate
-from backscroll.language.statements import untagged_topic
+from backscroll.language import stopwords
+from backscroll.language.statements.keys import key_words, untagged_topic
 from backscroll.language.terms import normalised
 from backscroll.model.ids import digest
 from backscroll.store.records import MemoryRecord, MessageRecord, Statement, Wording
@@ -18,6 +19,7 @@ _OPENER = re.compile(
     r"|(?:please )?(?:remember|note)(?: that)?|again|also|anyway|so|well|ok|okay|oh|and|please) )+"
 )
 _FILLER = re.compile(r"(?:\A| )(?:the|our|really|also|still|actually|currently)(?= )")
+_WORD = re.compile(r"\w+")
 _COPULA = re.compile(r" (?:is|are) ")
 _PERSONAL = re.compile(r"\b(?:i|me|my|mine|myself|yo|mi|mis|eu|meus?|minhas?)\b|我")
 # Words whose meaning depends on the conversation that they were said in.
@@ -43,7 +45,7 @@ def gist(memory: MemoryRecord, source: MessageRecord) -> str:
 
 
 def may_be_same(pair: Pair, sources: tuple[MessageRecord, MessageRecord]) -> bool:
-    """What a model's verdict cannot overrule: the same values, the same negation, the same person."""
+    """What a model's verdict cannot overrule: the same values, names, negation and speaker."""
     one, other = pair
     words = [normalised(memory.content) for memory in pair]
     if max(map(len, (one.content, other.content))) > SHOWN_CHARACTERS:
@@ -53,7 +55,21 @@ def may_be_same(pair: Pair, sources: tuple[MessageRecord, MessageRecord]) -> boo
     speakers = {(source.author, source.author_id) for source in sources}
     if len(speakers) > 1 and all(map(_PERSONAL.search, words)):
         return False
+    strange = [_names_missing(one, other), _names_missing(other, one)]
+    # A lone capital at the start may only be the start of the sentence.
+    if all(strange) or any(place > 0 for places in strange for place in places):
+        return False
     return may_restate(_as_statement(one), other) and may_restate(_as_statement(other), one)
+
+
+def _names_missing(memory: MemoryRecord, other: MemoryRecord) -> list[int]:
+    """Where the memory has a capitalised word that the other lacks."""
+    known = {*key_words(f"{other.sources[0].author or ''} {other.content}"), *stopwords.ENGLISH}
+    return [
+        word.start()
+        for word in _WORD.finditer(memory.content)
+        if word[0][0].isupper() and not known.issuperset(key_words(word[0]))
+    ]
 
 
 def _as_statement(memory: MemoryRecord) -> Statement:

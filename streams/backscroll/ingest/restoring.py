@@ -38,7 +38,7 @@ async def restore(profile: Workspace, entries: Sequence[archive.Entry], stamp: S
 
 async def _inherit(profile: Workspace, deletion: archive.Deletion, stamp: Stamp) -> bool:
     markers = await read_markers(profile, filter(None, [deletion.session_id]))
-    inherited = Inherited(until=min(deletion.until, stamp), home=deletion.origin, restored=stamp)
+    inherited = Inherited(deleted=deletion.until, home=deletion.origin, restored=stamp)
     if inherited.until <= markers.erased_until(deletion.session_id):
         return False
     marker = await mark_inherited(profile, deletion.session_id, inherited)

@@ -264,9 +264,14 @@ class ChunkRecord(Record):
 class Inherited(BaseModel):
     """A deletion that an export told of. It erases only what was restored from the same profile."""
 
-    until: Stamp
+    deleted: Stamp
+    """By the clock of the store that it was exported from."""
     home: str
     restored: Stamp
+
+    @property
+    def until(self) -> Stamp:
+        return min(self.deleted, self.restored)
 
 
 class MarkerRecord(Record):
