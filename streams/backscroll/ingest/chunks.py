@@ -92,9 +92,10 @@ async def _draft(profile: Workspace, extractor: Extractor[Any], chunk: ChunkReco
 
 async def _finish(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord, draft: Any) -> None:
     if draft is not None and (statements := tuple(await extractor.place(profile, draft))):
-        stored = await profile.records.amend(
-            [chunk], lambda c: c.but(result=statements, problem=None) if c.result is None else None
-        )
+        # To the front of its part of the queue ("-" sorts before digits): after a crash, no other chunk
+        # may be placed until these statements are there to be seen.
+        note = {"result": statements, "problem": None, "starts": f"{chunk.starts[0]}-"}
+        stored = await profile.records.amend([chunk], lambda c: c.but(**note) if c.result is None else None)
         if chunk.id not in stored:
             return
         chunk = stored[chunk.id]
