@@ -1,8 +1,7 @@
-"""The kcat example runs in tests/web/test_over_kafka.py, where there is a worker already."""
-
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from aiohttp.test_utils import TestServer as LoopbackServer
 import backscroll
 from examples import chat_agent, code_review, compaction_hook
 from tests.support.conversation import contents
+from tests.support.servers import required
 
 
 def calls(tool, **arguments):
@@ -96,3 +96,12 @@ async def test_the_review_bot_keeps_quiet_and_the_coding_agent_follows_what_was_
         "Coding agent: Write an HTTP client for the payments API",
         "  follows: Give every HTTP request a timeout.",
     ]
+
+
+def test_the_kcat_example_produces_and_asks(kafka_url, worker):
+    with required("kcat"):
+        if not shutil.which("kcat"):
+            raise FileNotFoundError("it is not on the PATH")
+    command = [Path(code_review.__file__).with_name("kcat.sh"), kafka_url.removeprefix("kafka://")]
+    reply = json.loads(subprocess.check_output(command, env=os.environ | worker.env))
+    assert "8080" in reply["result"]["answer"]

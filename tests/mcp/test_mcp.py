@@ -89,7 +89,7 @@ async def test_an_agent_ingests_remembers_recalls_lists_and_forgets(endpoint, mo
         assert "Helix" in (await agent.read_resource(resource.uri)).contents[0].text
 
         assert (await use(agent, "forget", id=saved["id"]))["status"] == "forgotten"
-        assert await use(agent, "list") == {"memories": []}
+        assert await use(agent, "list", status=None, limit=None) == {"memories": []}
         first = await use(agent, "list", status="all", limit=1)
         second = await use(agent, "list", status="all", cursor=first["cursor"])
         assert [m["content"] for m in first["memories"] + second["memories"]] == [HELIX, VIM]

@@ -65,6 +65,11 @@ def test_a_file_with_a_byte_order_mark_is_read_as_curl_sends_it(api, profile):
     assert result(api.post(f"{profile}/remember", content=body, headers=form))["content"] == FINE["content"]
 
 
+def test_a_null_field_is_one_that_was_left_out(api, profile):
+    assert result(api.post(f"{profile}/ingest", json={"messages": [FINE], "wait": None})) is None
+    assert refusal(api.post(f"{profile}/recall", json={"query": None}), 400) == '"query" is required'
+
+
 def test_an_unknown_route_or_method_is_refused_in_the_envelope(api):
     assert "openapi.json" in refusal(api.post("/operations/levitate"), 404)
     assert "openapi.json" in refusal(api.put("/namespaces"), 405)

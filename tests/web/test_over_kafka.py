@@ -1,11 +1,5 @@
 """The doors with a real broker and worker behind them."""
 
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
-import orjson
 import pytest
 from mcp import Client
 
@@ -13,17 +7,7 @@ from backscroll.model.limits import CONTENT_BYTES, RECORD_BYTES
 from backscroll.settings import Settings
 from tests.support.conversation import said
 from tests.support.http_server import http_server
-from tests.support.servers import required
-from tests.support.worker import shared_worker
 from tests.web.replies import refusal, result
-
-KCAT_EXAMPLE = Path(__file__).parents[2] / "examples" / "kcat.sh"
-
-
-@pytest.fixture(scope="module")
-def worker(kafka_url, opensearch_url):
-    with shared_worker(kafka_url, opensearch_url) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -40,15 +24,6 @@ async def test_what_comes_in_by_one_door_goes_out_by_the_other(api, url, profile
         assert "Vim" in recalled.structured_content["answer"]
         await agent.call_tool("remember", {"content": "The office is in Porto."})
     assert "Porto" in result(api.post(f"{profile}/recall", json={"query": "Where is the office?"}))["answer"]
-
-
-def test_the_kcat_example_produces_and_asks(kafka_url, worker):
-    with required("kcat"):
-        if not shutil.which("kcat"):
-            raise FileNotFoundError("it is not on the PATH")
-    command = [KCAT_EXAMPLE, kafka_url.removeprefix("kafka://")]
-    reply = orjson.loads(subprocess.check_output(command, env=os.environ | worker.env))
-    assert "8080" in reply["result"]["answer"]
 
 
 def test_a_body_larger_than_a_record_is_split_but_is_checked_whole_first(api, profile):

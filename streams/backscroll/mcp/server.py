@@ -52,8 +52,10 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {shown(call.name)}")
+        # Some models give null for each argument that they mean to leave out.
+        given = {name: value for name, value in (call.arguments or {}).items() if value is not None}
         try:
-            result = await TOOLS[call.name].parse(call.arguments or {}).run(target_of(context).profile)
+            result = await TOOLS[call.name].parse(given).run(target_of(context).profile)
         except Exception as error:
             # As a result and not a protocol error, so that the model reads it and can correct its call.
             return types.CallToolResult(content=[types.TextContent(text=_reason(error))], is_error=True)

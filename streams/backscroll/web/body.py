@@ -64,4 +64,5 @@ def parse_object(body: bytes) -> dict[str, Any]:
         raise InvalidInput(f"the body is not JSON in UTF-8: {error}") from None
     if not isinstance(fields, dict):
         raise InvalidInput("the body must be a JSON object")
-    return fields
+    # Many clients write null for every field that was not set.
+    return {name: value for name, value in fields.items() if value is not None}

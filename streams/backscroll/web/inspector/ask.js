@@ -4,14 +4,8 @@ import { call } from "./api.js";
 import { openMemory, openMessage } from "./detail.js";
 import { authors, badge, byId, day, details, element, fill, loader, row, session, stored } from "./elements.js";
 
-const CHANNELS = {
-  topic: "Topic key",
-  text: "Full text",
-  vector: "Vector",
-  hyde: "HyDE",
-  message_text: "Message text",
-  message_vector: "Message vector",
-};
+// The channels whose own names do not say enough.
+const CHANNELS = { topic: "Topic key", text: "Full text", hyde: "HyDE" };
 
 const load = loader("ask-error");
 let asked = null;
@@ -61,7 +55,7 @@ function evidence(candidate, cited) {
     element(
       "span",
       { className: "channel", title: `Rank ${rank} in this channel` },
-      `${CHANNELS[channel] ?? channel} `,
+      `${CHANNELS[channel] ?? channel.replaceAll("_", " ")} `,
       element("b", {}, `#${rank}`),
     ),
   );
@@ -75,8 +69,9 @@ function evidence(candidate, cited) {
       authors(sources),
       sources.length > 0 && day(sources[0].timestamp),
       session(sessionId),
+      element("span", { className: "score" }, `score ${score.toFixed(2)}`),
     ),
-    details(ranks, element("span", { className: "score" }, `score ${score.toFixed(2)}`)),
+    details(ranks),
   );
 }
 
