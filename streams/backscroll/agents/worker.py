@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 from contextlib import AsyncExitStack
 
@@ -32,11 +33,17 @@ log = logging.getLogger(__name__)
 REPLY_DRAIN_SECONDS = 2
 # Orchestrators kill after 10 s. What is cut short was not committed, and is done again.
 EXIT_SECONDS = 9
+# The loop gives up the GIL at every socket call, and by default a busy thread then keeps it for 5 ms.
+SWITCH_SECONDS = 0.0005
+# A batch makes thousands of objects that soon die unaided, and by default every 700 start a collection.
+OBJECTS_PER_COLLECTION = 20_000
 
 
 def run_worker(settings: Settings, roles: set[str]) -> int:
     """Works until SIGTERM or SIGINT, or until something breaks. Returns the exit code."""
     log_to_stderr()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     worker = _Worker(settings, roles)
     try:
         return asyncio.run(worker.run())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
+from backscroll.engine.imports import Imports
 from backscroll.engine.rota import Rota
 from backscroll.engine.services import Services
 from backscroll.ingest.chunks import extract_turn
@@ -24,7 +25,7 @@ IDLE_SECONDS_WITHOUT = 1
 WINDOW_DELAY_SECONDS = 0.5
 
 WINDOW_WIDTH = 16
-EMBED_WIDTH = 4
+EMBED_WIDTH = 8
 MEND_WIDTH = 4
 
 _DUE: dict[str, Stage] = {
@@ -45,9 +46,11 @@ class Background:
         settings, modelled = services.settings, services.extractor.modelled
         idle = settings.window_idle_seconds or (IDLE_SECONDS_WITH_MODEL if modelled else IDLE_SECONDS_WITHOUT)
         policy = WindowPolicy(idle, settings.window_age_seconds, modelled)
-        self.window = Rota("window", lambda ref: window_turn(self.workspace(ref), policy), WINDOW_WIDTH)
+        self.imports = Imports()
+        windowing = self.imports.before(lambda ref: window_turn(self.workspace(ref), policy))
+        self.window = Rota("window", windowing, WINDOW_WIDTH)
         self.extract = Rota("extract", self._extract_turn, settings.llm_concurrency)
-        self.embed = Rota("embed", self._embed_turn, EMBED_WIDTH)
+        self.embed = Rota("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
         self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
         self.rotas: dict[Stage, Rota] = {
             "window": self.window,
@@ -71,6 +74,7 @@ class Background:
 
     def hurry(self, ref: ProfileRef) -> None:
         """Has every stage look at the profile now."""
+        self.imports.release(ref)
         for stage, rota in self.rotas.items():
             # On Kafka only the profile's owner calls the model for it.
             if stage != "extract" or self.in_process:

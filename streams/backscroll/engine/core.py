@@ -54,7 +54,8 @@ class Engine:
     async def write(self, ref: ProfileRef, writes: Sequence[Write]) -> list[Outcome]:
         """Applies one profile's writes in order. If it raises, it is safe to call again."""
         outcomes: list[Outcome] = []
-        with metrics.STAGE_SECONDS.labels("intake").time():
+        messages = sum(_messages_in(request) for request, _ in writes)
+        with self.work.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
             for run in _runs(writes):
                 if len(run) > 1:
                     ingests: list[Any] = run

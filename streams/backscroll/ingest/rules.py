@@ -9,9 +9,12 @@ from backscroll.ingest.workspace import Workspace
 from backscroll.language.dates import annotate_dates, find_dates
 from backscroll.language.statements import Reading, read_note, read_statements
 from backscroll.model.ids import digest
+from backscroll.pacing import paced
 from backscroll.store.records import MessageRecord, Statement
 
 SUMMARY_CHARACTERS = 200
+# Threads that run Python make the loop queue for the GIL, so only what would block it for long gets one.
+THREAD_CHARACTERS = 4000
 
 
 class RuleExtractor:
@@ -19,7 +22,9 @@ class RuleExtractor:
     chunks_at_once = 16
 
     async def draft(self, profile: Workspace, passage: Passage) -> Sequence[Statement]:
-        return await asyncio.to_thread(lambda: [s for m in passage.messages for s in statements_in(m)])
+        if any(len(message.content) > THREAD_CHARACTERS for message in passage.messages):
+            return await asyncio.to_thread(lambda: [s for m in passage.messages for s in statements_in(m)])
+        return [statement for found in await paced(statements_in, passage.messages) for statement in found]
 
     async def place(self, profile: Workspace, draft: Sequence[Statement]) -> Sequence[Statement]:
         return draft

@@ -1,6 +1,7 @@
 """Ingesting, editing and deleting messages."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from backscroll import metrics
 from backscroll.engine.dispatch import Call, handles
@@ -10,9 +11,10 @@ from backscroll.ingest.revisions import arriving, deleting, editing
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.clock import Stamp, item_stamp
 from backscroll.model.ids import is_digest, named_message_id
-from backscroll.model.message import session_from_opening
+from backscroll.model.message import Message, session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest
 from backscroll.model.results import Done, Receipt
+from backscroll.pacing import paced
 from backscroll.store.records import MessageRecord
 
 
@@ -26,31 +28,33 @@ async def ingest_all(
     profile: Workspace, requests: Sequence[tuple[Ingest, Stamp]], *, backfill: bool = False
 ) -> list[Receipt]:
     """Stores the messages of several requests in one write."""
-    batches = [_arrivals(request, stamp) for request, stamp in requests]
-    changed = await _store(profile, [arrival for batch in batches for arrival in batch], backfill=backfill)
+    batches = [_said(request, stamp) for request, stamp in requests]
+    arrivals = await paced(lambda said: arriving(*said), chain.from_iterable(batches))
+    changed = await _store(profile, arrivals, backfill=backfill)
     metrics.MESSAGES.labels("accepted").inc(sum(changed))
     metrics.MESSAGES.labels("duplicate").inc(len(changed) - sum(changed))
 
     receipts, start = [], 0
     for (request, _), batch in zip(requests, batches, strict=True):
         accepted = sum(changed[start : start + len(batch)])
-        start += len(batch)
         receipts.append(
             Receipt(
-                session_id=batch[0].session_id if batch else request.session_id,
+                session_id=arrivals[start].session_id if batch else request.session_id,
                 accepted=accepted,
                 duplicates=len(batch) - accepted,
                 skipped=len(request.messages) - len(batch),
                 pending=accepted,
             )
         )
+        start += len(batch)
     return receipts
 
 
-def _arrivals(request: Ingest, stamp: Stamp) -> list[MessageRecord]:
+def _said(request: Ingest, stamp: Stamp) -> list[tuple[Message, str, Stamp]]:
+    """Each message that is not blank, with its session and its own stamp."""
     session_id = request.session_id or session_from_opening(m for m in request.messages if not m.session_id)
     return [
-        arriving(message, message.session_id or session_id, item_stamp(stamp, index))
+        (message, message.session_id or session_id, item_stamp(stamp, index))
         for index, message in enumerate(request.messages)
         if not message.is_blank
     ]

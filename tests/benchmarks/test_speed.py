@@ -1,0 +1,53 @@
+"""The speed benchmarks run and report. What they report is not judged here."""
+
+import gzip
+import json
+
+import pytest
+
+from benchmarks.speed.__main__ import main
+from benchmarks.speed.figures import Figure, percentile
+
+
+@pytest.fixture
+def data(tmp_path):
+    messages = [
+        {
+            "externalId": str(n),
+            "sessionId": f"day-{n // 20}",
+            "author": "Ana",
+            "content": f"The port of the service called host{n} is {8000 + n} for now.",
+        }
+        for n in range(120)
+    ]
+    with gzip.open(tmp_path / "ubuntu-irc.jsonl.gz", "wt") as log:
+        log.writelines(json.dumps(message) + "\n" for message in messages)
+    return str(tmp_path)
+
+
+def rows(capsys):
+    lines = capsys.readouterr().out.splitlines()
+    assert any("Kummerfeld" in line for line in lines)
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:] if line.startswith("|")]
+
+
+def test_a_target_bounds_the_ratio_or_with_no_baseline_the_result():
+    assert Figure("a", "ms", 30, 20, at_most=1.4).row() == "| a | 30 ms | 20 ms | 1.50× | ≤ 1.4× | missed |"
+    assert Figure("b", "MB", 450, at_most=600).row() == "| b | 450 MB |  |  | ≤ 600 MB | met |"
+
+
+def test_a_percentile_is_one_of_the_values():
+    assert percentile(range(100, 0, -1), 0.95) == 95
+
+
+async def test_the_whole_log_is_stored_and_its_messages_are_found(data, capsys):
+    await main([data, "whole_log", "--only", "embedded", "--stand-in", "--scale", "0.2"])
+    stored, *_, found = rows(capsys)
+    assert stored[1:4] == found[1:4] == ["24 messages", "24 messages", "1.00×"]
+
+
+async def test_intake_is_measured_beside_the_bare_loop(data, kafka_url, opensearch_url, capsys):
+    await main([data, "intake", "--kafka", kafka_url, "--opensearch", opensearch_url, "--scale", "0.002"])
+    singly, batched = rows(capsys)
+    assert singly[0] == "Intake of 80, one message a record"
+    assert {singly[-1], batched[-1]} <= {"met", "missed"}
