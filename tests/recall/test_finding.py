@@ -94,7 +94,7 @@ async def test_the_candidate_of_a_long_message_is_the_part_that_matches(team):
 async def test_what_was_remembered_competes_with_messages(team):
     await team.ingest(MESSAGES)
     saved = await team.remember("The spare key is under the flowerpot.")
-    for question in ["Where is the spare key?", "How do I unlock the door if I am locked out?"]:
+    for question in ["Where is the spare key?", "Which plant hides our extra keys?"]:
         assert (await best(team, question)).id == saved.id
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from backscroll.recall.analysis import Analysis
@@ -16,15 +16,14 @@ SUBSTANTIAL_CHARACTERS = 200
 NAMED_SECOND = 0.6
 """In "What did Ana tell Bo?" it is Ana who speaks."""
 TOLD_LATER = 0.6
+_SESSION_CHANNELS = ("message_text", "message_vector")
 
 
 def lend(leads: Mapping[str, Lead]) -> None:
     """Each hit lends weight to the messages around it, and to its session."""
     best = max((lead.match for lead in leads.values()), default=0) or 1
     matches = {id: lead.match / best for id, lead in leads.items()}
-    sessions: dict[str, float] = defaultdict(float)
-    for id, lead in leads.items():
-        sessions[lead.card["session"]] = max(sessions[lead.card["session"]], matches[id])
+    sessions = _sessions(leads.values())
 
     def give(lead: Lead, signal: str, lender: str) -> None:
         if matches[lender] > lead.signals.get(signal, 0):
@@ -44,6 +43,19 @@ def lend(leads: Mapping[str, Lead]) -> None:
             if earlier.card.get("bare"):
                 # Squared, since any question is somewhat like any other.
                 lead.signals["answer"] = matches[earlier_id] ** 2
+
+
+def _sessions(leads: Collection[Lead]) -> dict[str, float]:
+    """Each session's best match in words and its best in meaning, which need not be one message."""
+    totals: dict[str, float] = defaultdict(float)
+    for channel in _SESSION_CHANNELS:
+        best: dict[str, float] = defaultdict(float)
+        for lead in leads:
+            if (strength := lead.strengths.get(channel, 0)) > best[lead.card["session"]]:
+                best[lead.card["session"]] = strength
+        for session, strength in best.items():
+            totals[session] += strength / len(_SESSION_CHANNELS)
+    return totals
 
 
 def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis) -> None:
