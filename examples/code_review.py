@@ -4,6 +4,9 @@
 
 The bot keeps quiet about what the team has dismissed. The coding agent reads what the team has accepted
 before it writes, and so earns fewer comments.
+
+Recall finds what is related, which may not be the same: "This private function is never called" is silenced
+too. A real bot would show the recalled comment to its model, and let that decide.
 """
 
 import asyncio

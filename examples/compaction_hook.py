@@ -17,8 +17,8 @@ from pathlib import Path
 
 def main(profile):
     transcript = Path(json.load(sys.stdin)["transcript_path"]).expanduser()
-    # The user is waiting, so this returns once the messages are stored. They are extracted afterwards.
-    command = ["backscroll", "ingest", "--no-wait", "--", profile, transcript]
+    # Messages are stored first, so a hook that times out while they are extracted loses nothing.
+    command = ["backscroll", "ingest", "--", profile, transcript]
     # Never 2, which from a hook would block the compaction.
     return 1 if subprocess.run(command, stdout=sys.stderr).returncode else 0
 

@@ -81,7 +81,7 @@ async def test_the_hook_ingests_a_growing_transcript_once(tmp_path):
 
     async with backscroll.connect() as memory:
         project = memory.profile("my-project")
-        assert (await project.flush()).messages == 2
+        assert (await project.status()).messages == 2
         assert await contents(project) == said
 
 
