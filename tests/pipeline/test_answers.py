@@ -51,13 +51,13 @@ async def test_durations_order_and_how_long_ago_are_computed_for_the_model(fille
         "How long after the certificate was renewed did billing ship?", reference_date="2026-04-21"
     )
     facts = rows(model.calls[1].text, "computed")
-    assert "From 2026-03-19 to 2026-04-14: 26 days (3 weeks 5 days)" in facts
+    assert "Between 2026-03-19 and 2026-04-14: 26 days (3 weeks 5 days)" in facts
     assert "2026-04-14 is 7 days (1 week) ago" in facts
     assert facts[0].index("2026-03-19") < facts[0].index("2026-04-14")
 
 
 async def test_evidence_keeps_to_the_token_budget_and_to_the_sentences_that_matter(sqlite_backend, model):
-    padding = "Is it raining over there? " * 30
+    padding = "Is it raining over there? " * 12
     messages = [said("Bo", f"{padding} Is kiln {n} the hot one? {padding}") for n in range(10)]
     async with sqlite_backend.connect(
         **model.settings, answer_tokens=400, llm_answer_model="scripted-large"

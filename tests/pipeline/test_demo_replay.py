@@ -32,4 +32,4 @@ async def test_a_capable_models_replies_give_the_right_memories_and_answers(loca
         assert result.notice is None
         assert asked["answer"] in result.answer if asked["answer"] else result.answer == ""
     computed = [fact for call in model.asked("answer") for fact in rows(call.text, "computed")]
-    assert "From 2026-03-19 to 2026-04-14: 26 days (3 weeks 5 days)" in computed
+    assert "Between 2026-03-19 and 2026-04-14: 26 days (3 weeks 5 days)" in computed

@@ -194,9 +194,9 @@ async def test_the_overlap_is_read_but_makes_no_second_memory(local, model):
 
 
 async def test_a_message_larger_than_a_chunk_is_split_and_read_to_its_end(local, model):
-    await local.ingest([said("Ana", "Is it raining there? " * 1200 + "I live in Porto.")])
-    assert len(model.asked("extract")) == 3
-    assert max(len(call.text) for call in model.calls) < 15_000
+    await local.ingest([said("Ana", "Is it raining there? " * 600 + "I live in Porto.")])
+    assert len(model.asked("extract")) == 2
+    assert max(len(call.text) for call in model.calls) < 11_000
     assert await contents(local) == ["Ana: I live in Porto."]
 
 

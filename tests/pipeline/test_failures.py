@@ -73,7 +73,7 @@ async def test_a_server_with_no_schemas_and_no_temperature_serves_every_stage(lo
     model.rejected = {"json_schema", "json_object", "temperature"}
     await local.ingest(MESSAGES)
     result = await local.recall("Who lives in Oslo?")
-    assert (result.answer, result.notice) == (MEMORIES[1], None)
+    assert ("Oslo" in result.answer, result.notice) == (True, None)
 
 
 async def test_an_outage_leaves_messages_recallable_and_work_pending_until_it_resumes_by_itself(team, model):

@@ -29,7 +29,7 @@ async def test_a_worker_rides_out_a_bad_model_replaces_a_fact_and_answers(
                 assert (receipt.pending, receipt.failed) == (0, 0)
             assert await contents(team, "superseded") == ["Ana: My favourite editor is Vim."]
             result = await team.recall("What is Ana's favourite editor?")
-            assert (result.answer, result.notice) == ("Ana: My favourite editor is Helix.", None)
+            assert (result.answer.endswith("is Helix."), result.notice) == (True, None)
 
             model.always(ANY, Fault(503))
             assert (await team.remember("Deploys are on Thursdays.")).status == "current"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from backscroll.ingest.extraction.values import unsupported
 from backscroll.language.dates import annotate_dates
 from backscroll.language.dates.periods import Period
-from backscroll.recall.arithmetic import duration, from_today
+from backscroll.recall.arithmetic import date_facts, duration, from_today
 from backscroll.recall.quotation import shortened
 
 SAID = datetime(2023, 5, 24, tzinfo=UTC)
@@ -111,3 +111,13 @@ def test_a_vague_date_gives_a_vague_duration():
 @given(st.lists(WORDS, max_size=60).map(" ".join), st.integers(1, 200))
 def test_a_quotation_never_exceeds_its_room(text, room):
     assert len(shortened(text, ["week"], room)) <= room
+
+
+def test_a_week_is_one_vague_date_and_a_longer_stretch_has_two_exact_ends():
+    texts = [
+        ("We met last week (2023-05-15 to 2023-05-21).", SAID),
+        ("The sprint is 2023-06-01 to 2023-06-15.", SAID),
+    ]
+    facts = date_facts(texts, ["sprint"], SAID.date())
+    assert facts[0] == "In order: 2023-05-15 to 2023-05-21, 2023-06-01, 2023-06-15"
+    assert "Between 2023-06-01 and 2023-06-15: 14 days (2 weeks)" in facts

@@ -7,7 +7,7 @@ from itertools import combinations
 from backscroll.ingest.extraction.values import periods
 from backscroll.language.dates.periods import Period, Unit, label, one_day, shift
 from backscroll.language.sentences import sentence_spans
-from backscroll.recall.quotation import shared_terms
+from backscroll.recall.wording import Wanted
 
 DATES = 7
 """Every pair is worked out, so the facts grow with its square."""
@@ -17,20 +17,21 @@ _WEEKS_UP_TO_DAYS = 200
 
 def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], today: date) -> list[str]:
     """From texts, best first, each with when it was said."""
+    wanted = Wanted(terms)
     relevance: dict[Period, int] = {}
     for text, said in texts:
         for start, end in sentence_spans(text):
             sentence = text[start:end]
-            named = [period for _, period in periods(sentence, said)]
+            named = [end for _, period in periods(sentence, said) for end in _ends(period)]
             # A sentence that names its date is surer of it than one that was merely said on a day.
-            score = shared_terms(sentence, terms) + bool(named)
+            score = len(wanted.held_by(sentence)) + bool(named)
             for period in named or [one_day(said.date())]:
                 relevance[period] = max(relevance.get(period, 0), score)
     chosen = sorted(sorted(relevance, key=lambda period: -relevance[period])[:DATES])
     facts = [f"In order: {', '.join(map(label, chosen))}"] if len(chosen) > 1 else []
     facts += [f"{label(period)} is {from_today(period, today)}" for period in chosen]
     return facts + [
-        f"From {label(earlier)} to {label(later)}: {_between(earlier, later)}"
+        f"Between {label(earlier)} and {label(later)}: {_between(earlier, later)}"
         for earlier, later in combinations(chosen, 2)
         if earlier.last < later.first
     ]
@@ -56,6 +57,12 @@ def duration(start: date, end: date) -> str:
         rest = (end - shift(start, Unit.MONTH, months)).days
         others.append(_counts(year=months // 12, month=months % 12, day=rest))
     return _counts(day=days) + (f" ({', or '.join(others)})" if others else "")
+
+
+def _ends(period: Period) -> list[Period]:
+    """A week, month or year is a vague date. Any other stretch, a sprint say, starts and ends on a day."""
+    is_vague = " " not in label(period) or (period.last - period.first).days < 7
+    return [period] if is_vague else [one_day(period.first), one_day(period.last)]
 
 
 def _between(earlier: Period, later: Period) -> str:

@@ -5,12 +5,10 @@ from itertools import pairwise
 
 from backscroll.language.dates import annotate_dates
 from backscroll.language.sentences import passage_spans, sentence_spans
-from backscroll.language.terms import index_terms
 from backscroll.model.memory import Candidate
+from backscroll.recall.wording import Wanted
 
 _PIECE_CHARACTERS = 300
-# Stands in for stemming, which is the store's.
-_STEM_CHARACTERS = 5
 _GAP = " … "
 
 
@@ -19,11 +17,6 @@ def dated_text(candidate: Candidate) -> str:
     if candidate.kind == "memory":
         return candidate.content
     return annotate_dates(candidate.content, candidate.sources[0].timestamp)
-
-
-def shared_terms(text: str, terms: Collection[str]) -> int:
-    stems = {term[:_STEM_CHARACTERS] for term in index_terms(text).split()}
-    return len(stems.intersection(term[:_STEM_CHARACTERS] for term in terms))
 
 
 def shortened(text: str, terms: Collection[str], characters: int) -> str:
@@ -35,7 +28,8 @@ def shortened(text: str, terms: Collection[str], characters: int) -> str:
         for start, end in sentence_spans(text)
         for first, last in passage_spans(text[start:end], min(_PIECE_CHARACTERS, characters))
     ]
-    hits = [shared_terms(piece, terms) for piece in pieces]
+    wanted = Wanted(terms)
+    hits = [len(wanted.held_by(piece)) for piece in pieces]
     chosen, room = [], characters + len(_GAP)
     for index in sorted(range(len(pieces)), key=lambda i: (-hits[i], -max(hits[max(i - 1, 0) : i + 2]))):
         if (size := len(pieces[index]) + len(_GAP)) <= room:

@@ -19,7 +19,7 @@ from backscroll.store.records import ChainRecord, Citation, MemoryRecord, Messag
 
 BATCH_FINDINGS = 32
 KNOWN_PER_FINDING = 5
-KNOWN_PER_BATCH = 48
+KNOWN_PER_BATCH = 40
 QUESTIONS = 5
 _QUESTION_CHARACTERS = 200
 _STANDING = ("fact", "instruction")
@@ -182,7 +182,8 @@ def _topic(label: Label, speaker: Speaker) -> str | None:
     subject = Speaker(label.subject, None) if label.subject else speaker
     # Only the speaker's id is known, and it keeps two people of one name apart.
     owner = speaker if subject.subject == speaker.subject else subject
-    return owner.topic(label.attribute.removeprefix(f"{owner.subject}.")) or None
+    # A slash, as in "CI/CD", would start another segment of the key.
+    return owner.topic(label.attribute.removeprefix(f"{owner.subject}.").replace("/", " ")) or None
 
 
 def _linked(label: Label, numbered: Sequence[Known | None]) -> tuple[Known | None, Known | None]:

@@ -53,15 +53,16 @@ later.
 {FORMAT}
 
 Keep:
-- facts about people, their work and their things: who they are, what they have, use, like, want and believe
+- facts about people, their work and their things: who they are, what they have, use, like, want, consider \
+doing and think of things and of each other
 - decisions, and standing instructions or preferences
 - things that happened or are planned, with when, where, who with and why
 - tasks that someone has taken on or is waiting for
 - changes: what ended or was replaced, and what holds now
-- problems that someone has, their causes, and the fixes that people gave them
+- problems that someone has, their causes, and the advice that people gave them, as advice
 
 Leave out:
-- greetings, thanks, praise, jokes, status pings and other chatter
+- greetings, thanks, jokes, status pings and other chatter
 - questions, mere proposals and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a \
 question states in passing, and a proposal once it is agreed
 - an assistant's advice, explanations, examples and code, and whatever it repeats about the user. Do keep \

@@ -9,8 +9,10 @@ from datetime import date, datetime
 from backscroll.language.dates import find_dates
 from backscroll.language.dates.periods import Period
 from backscroll.language.folding import fold
+from backscroll.store.records import Span
 
 _LABEL = re.compile(r"(?<![\d-])(\d{4})-(\d\d)(?:-(\d\d))?(?![\d-])", re.ASCII)
+_RANGE = re.compile(r"(\d{4}-\d\d-\d\d) to (\d{4}-\d\d-\d\d)", re.ASCII)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[.,]\d{3})+(?:[.,]\d\d?)?")
 _GROUP_MARK = re.compile(r"[.,](?=\d{3})")
@@ -58,17 +60,24 @@ _COUNTS = (
 )
 
 
-def periods(text: str, said: datetime) -> list[tuple[tuple[int, int], Period]]:
-    """Each date in `text`, with its span."""
-    found = [
-        ((phrase.start, phrase.end), Period(phrase.first, phrase.last)) for phrase in find_dates(text, said)
-    ]
+def periods(text: str, said: datetime) -> list[tuple[Span, Period]]:
+    """Each date in `text`, with its span, those that the transcript wrote in brackets included."""
+    found: list[tuple[Span, Period]] = []
+
+    def add(span: Span, first: date, last: date) -> None:
+        if first <= last and not any(start < span[1] and span[0] < end for (start, end), _ in found):
+            found.append((span, Period(first, last)))
+
+    for stretch in _RANGE.finditer(text):
+        with suppress(ValueError):
+            add(stretch.span(), date.fromisoformat(stretch[1]), date.fromisoformat(stretch[2]))
+    for phrase in find_dates(text, said):
+        add((phrase.start, phrase.end), phrase.first, phrase.last)
     for label in _LABEL.finditer(text):
-        if not any(start <= label.start() and label.end() <= end for (start, end), _ in found):
-            with suppress(ValueError):
-                year, month = int(label[1]), int(label[2])
-                days = (int(label[3]),) * 2 if label[3] else (1, monthrange(year, month)[1])
-                found.append((label.span(), Period(*(date(year, month, day) for day in days))))
+        with suppress(ValueError):
+            year, month = int(label[1]), int(label[2])
+            first, last = (int(label[3]),) * 2 if label[3] else (1, monthrange(year, month)[1])
+            add(label.span(), date(year, month, first), date(year, month, last))
     return sorted(found)
 
 

@@ -44,18 +44,19 @@ Ask eight questions of each candidate:
 - organisation: is the organisation right?
 - complete: is nothing essential missing, so that it makes sense alone?
 - relation: is who did what to whom right?
-- inference: do its lines bear out all of it? A question, suggestion, joke or what-if establishes nothing.
+- inference: do its lines bear out all of it? A question, suggestion, joke or what-if does not make a thing \
+so.
 
 List under `failed` the questions it fails, then give a verdict:
 - "pass": it is right as it stands.
 - "correct": it can be put right. Give the new `content` and all its `lines`. Keep the language of those \
-lines, and use only numbers and dates that they hold or the day they were said. A candidate with a note must \
-be corrected or dropped.
+lines, and use only numbers and dates that they hold or the day they were said. A "note:" after a candidate \
+names a fault: correct it or drop it.
 - "drop": it is unsupported, or mere chatter, or another candidate that you keep says all that it says.
 
 Reply with JSON only, one verdict for every candidate, in order:
-{{"verdicts": [{{"n": 1, "failed": [], "verdict": "pass", "content": null, "lines": []}}, \
-{{"n": 2, "failed": ["person"], "verdict": "correct", "content": "...", "lines": [7]}}]}}""",
+{{"verdicts": [{{"n": 1, "failed": [], "verdict": "pass", "content": null, "lines": []}}, {{"n": 2, \
+"failed": ["person"], "verdict": "correct", "content": "...", "lines": [7]}}]}}""",
 )
 
 
