@@ -99,9 +99,12 @@ class Stream:
         self._correct()
         self._flush()
 
-    def is_consumed(self) -> bool:
-        """Whether the workers have committed every record that counts."""
-        return all(self._wire.committed("ingest", "messages", n) >= end for n, end in self._ends.items())
+    def backlog(self) -> int:
+        """About how many records the workers have yet to commit; 0 only if there are none."""
+        return sum(
+            max(0, end - max(0, self._wire.committed("ingest", "messages", n)))
+            for n, end in self._ends.items()
+        )
 
     def feed(self) -> dict[str, Json]:
         """The change feed's last value for each key that does not end in a tombstone."""

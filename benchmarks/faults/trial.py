@@ -29,7 +29,8 @@ from tests.support.worker import BACKSCROLL, Worker
 UNSAFE_WORKER = (sys.executable, "-m", "benchmarks.faults.unsafe_worker")
 WORKER_SETTINGS = {"BACKSCROLL_KAFKA_PARTITIONS": "6", "BACKSCROLL_WINDOW_IDLE_SECONDS": "1"}
 STOP_SECONDS = 10
-SETTLE_SECONDS = 240
+# Longer than the longest back-off and the search for left-over work together.
+STUCK_SECONDS = 90
 POLL_SECONDS = 1
 SCROLL_DOCUMENTS = 5000
 
@@ -103,7 +104,7 @@ async def run_trial(
         model = opened.enter_context(ModelServer())
         proxy = await opened.enter_async_context(Proxy(opensearch_url))
         store = await opened.enter_async_context(
-            httpx.AsyncClient(base_url=opensearch_url, timeout=SETTLE_SECONDS, trust_env=False)
+            httpx.AsyncClient(base_url=opensearch_url, timeout=STUCK_SECONDS, trust_env=False)
         )
 
         def new_worker() -> Worker:
@@ -173,13 +174,17 @@ def _schedule(plan: Plan, seed: int) -> Iterator[str]:
 
 async def _settle(stream: Stream, store: httpx.AsyncClient, prefix: str) -> None:
     """Waits for the workers to finish by themselves: a flush would hide work that nobody looks for."""
-    deadline = time.monotonic() + SETTLE_SECONDS
+    seen, deadline = set(), time.monotonic() + STUCK_SECONDS
     while time.monotonic() < deadline:
-        if await asyncio.to_thread(stream.is_consumed):
-            await store.post(f"/{prefix}-store/_refresh")
-            due = await store.post(f"/{prefix}-store/_count", json={"query": {"prefix": {"tags": "due:"}}})
-            if not due.raise_for_status().json()["count"]:
-                return
+        backlog = await asyncio.to_thread(stream.backlog)
+        await store.post(f"/{prefix}-store/_refresh")
+        due = await store.post(f"/{prefix}-store/_count", json={"query": {"prefix": {"tags": "due:"}}})
+        left = backlog, due.raise_for_status().json()["count"]
+        if left == (0, 0):
+            return
+        if left not in seen:
+            seen.add(left)
+            deadline = time.monotonic() + STUCK_SECONDS
         await asyncio.sleep(POLL_SECONDS)
 
 
