@@ -23,15 +23,6 @@ router = api_router("Operations")
 
 NamespaceField = Annotated[str, Query(json_schema_extra=NAMESPACE_SCHEMA)]
 
-_NEED_NO_PROFILE = (
-    requests.CreateNamespace,
-    requests.GetNamespace,
-    requests.DeleteNamespace,
-    requests.ListNamespaces,
-    requests.ListProfiles,
-    requests.ListFailures,
-)
-
 
 class Messages(requests.Ingest):
     messages: Annotated[list[Message], Field(max_length=BATCH_MESSAGES)]
@@ -68,7 +59,7 @@ def _add_route(kind: type[requests.Request[Any]]) -> None:
 
     # FastAPI takes validation and the OpenAPI schemas from these.
     run.__annotations__ |= {
-        "ref": Annotated[ProfileRef, Depends(_namespace if kind in _NEED_NO_PROFILE else _profile)],
+        "ref": Annotated[ProfileRef, Depends(_profile if kind.about_profile else _namespace)],
         "body": Messages if kind is requests.Ingest else kind,
         "return": Reply.__class_getitem__(kind.result_type()),
     }
