@@ -1,5 +1,6 @@
 from tests.recall.team_chat import ANSWERED, DISTANT, MESSAGES, NEVER_DISCUSSED
-from tests.support.conversation import said
+from tests.support.conversation import contents, said
+from tests.support.model_server import ModelServer
 
 
 async def texts(profile, question, **options):
@@ -13,19 +14,15 @@ async def test_a_plain_question_finds_its_answer_first_and_others_get_no_answer(
         q for q, words in (ANSWERED | DISTANT).items() if words not in results[q].candidates[0].content
     ]
     unanswered = [q for q, words in ANSWERED.items() if words not in results[q].answer]
-    invented = [q for q in NEVER_DISCUSSED if (await team.recall(q)).answer]
+    strangers = {question: await team.recall(question) for question in NEVER_DISCUSSED}
+    invented = [question for question, result in strangers.items() if result.answer]
     assert misplaced == []
     assert unanswered == []
     assert invented == []
+    assert {result.count for result in strangers.values()} == {10}
     for result in results.values():
         scores = [candidate.score for candidate in result.candidates]
         assert scores == sorted(scores, reverse=True)
-
-
-async def test_a_question_with_no_answer_still_gets_candidates(team):
-    await team.ingest(MESSAGES)
-    result = await team.recall("What is Ana's favourite colour?")
-    assert (result.answer, result.count) == ("", 10)
 
 
 async def test_the_named_speaker_comes_first_however_the_name_is_typed(team):
@@ -104,3 +101,14 @@ async def test_a_much_restated_memory_leaves_room_for_other_evidence(team):
     found = (await team.recall("When do we deploy?")).candidates
     assert found[0].kind == "memory"
     assert "other" in [source.external_id for candidate in found for source in candidate.sources][:6]
+
+
+async def test_each_memory_that_a_model_made_of_one_message_can_be_a_candidate(sqlite_backend):
+    facts = ["Ana keeps bees on the roof.", "Ana keeps hens in the yard."]
+    with ModelServer() as model:
+        model.always("extract", {"memories": [{"lines": [1], "content": fact} for fact in facts]})
+        async with sqlite_backend.connect(**model.settings, recall_timeout=200) as memory:
+            team = memory.profile("team")
+            await team.ingest([said("Bo", " ".join(facts))])
+            assert await contents(team) == facts
+            assert sorted(await texts(team, "What does Ana keep?", answer=False)) == facts

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
@@ -14,6 +14,7 @@ from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageR
 
 # A memory is what answers if it is no further from the question than this beyond its message's best sentence.
 COSINE_ALLOWANCE = 0.05
+MEMORIES_PER_MESSAGE = 3
 
 
 @dataclass(slots=True)
@@ -53,7 +54,7 @@ async def read(records: Collection, leads: Sequence[Lead], request: Recall, want
         if message.remembered:
             readings += own
         elif message.visible:
-            readings.append(_choose(_of_message(lead, message, replaced.get(lead.id, ()), wanted), own))
+            readings += _choose(_of_message(lead, message, replaced.get(lead.id, ()), wanted), own)
     return readings
 
 
@@ -64,6 +65,8 @@ def _still_cites(memory: MemoryRecord, message: MessageRecord) -> bool:
 def _of_memory(lead: Lead, memory: MemoryRecord, request: Recall, wanted: Wanted) -> Reading:
     text = wanted.excerpt(memory.content)
     held = wanted.held_by("\n".join([text, *memory.questions]))
+    # The memories of one message differ in the signals that are still to come.
+    lead = replace(lead, signals=dict(lead.signals))
     return Reading(
         lead, memory, lead.memories[memory.id], text, held, status_of(memory, request), {memory.chain}
     )
@@ -87,17 +90,26 @@ def _of_message(
     return whole
 
 
-def _choose(message: Reading, memories: Sequence[Reading]) -> Reading:
-    """The memory, if one alone is what matched. The message, if several did or the rest of it did."""
-    if keyed := [memory for memory in memories if "topic" in memory.found.ranks]:
-        return min(keyed, key=lambda memory: memory.found.ranks["topic"])
+def _choose(message: Reading, memories: Sequence[Reading]) -> list[Reading]:
+    """The memories that are what matched, or else the message."""
     answering = [memory for memory in memories if _answers(memory, message)]
-    return answering[0] if len(answering) == 1 else message
+    answering.sort(key=lambda memory: (len(memory.held), memory.cosine), reverse=True)
+    # A rule's memories are sentences of the message, which says in one piece what several of them would.
+    quoted = [memory for memory in answering if not _is_modelled(memory)]
+    if not answering or (len(quoted) > 1 and not any("topic" in memory.found.ranks for memory in quoted)):
+        return [message]
+    return answering[:MEMORIES_PER_MESSAGE]
+
+
+def _is_modelled(reading: Reading) -> bool:
+    return isinstance(reading.record, MemoryRecord) and bool(reading.record.questions)
 
 
 def _answers(memory: Reading, message: Reading) -> bool:
-    if not memory.held >= message.held:
-        return False
+    if memory.held != message.held:
+        return len(memory.held) >= len(message.held)
+    if "topic" in memory.found.ranks:
+        return True
     if memory.found.cosine:
         return memory.found.cosine >= message.found.cosine - COSINE_ALLOWANCE
     return bool(memory.held)

@@ -47,7 +47,7 @@ class Relevance:
         self._background = median([reading.cosine for reading in readings] or [0])
 
     def __call__(self, reading: Reading) -> bool:
-        if "topic" in reading.found.ranks:
+        if "topic" in reading.lead.strengths:
             return True
         card, signals = reading.lead.card, reading.lead.signals
         if self._unheard_of or card.get("bare") or signals.get("named") == 0:

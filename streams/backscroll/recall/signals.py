@@ -11,7 +11,7 @@ from backscroll.recall.fusion import Lead
 from backscroll.recall.question import Name, Question
 from backscroll.store.cards import Card
 
-SLIGHT_CHARACTERS = 40
+SLIGHT_CHARACTERS = 15
 SUBSTANTIAL_CHARACTERS = 200
 NAMED_SECOND = 0.6
 """In "What did Ana tell Bo?" it is Ana who speaks."""
@@ -21,7 +21,7 @@ _SESSION_CHANNELS = ("message_text", "message_vector")
 
 def lend(leads: Mapping[str, Lead]) -> None:
     """Each hit lends weight to the messages around it, and to its session."""
-    best = max((lead.match for lead in leads.values()), default=0) or 1
+    best = _best_match(leads)
     matches = {id: lead.match / best for id, lead in leads.items()}
     sessions = _sessions(leads.values())
 
@@ -45,6 +45,10 @@ def lend(leads: Mapping[str, Lead]) -> None:
                 lead.signals["answer"] = matches[earlier_id] ** 2
 
 
+def _best_match(leads: Mapping[str, Lead]) -> float:
+    return max((lead.match for lead in leads.values()), default=0) or 1
+
+
 def _sessions(leads: Collection[Lead]) -> dict[str, float]:
     """Each session's best match in words and its best in meaning, which need not be one message."""
     totals: dict[str, float] = defaultdict(float)
@@ -60,6 +64,7 @@ def _sessions(leads: Collection[Lead]) -> dict[str, float]:
 
 def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis) -> None:
     periods = [(first.toordinal(), last.toordinal()) for first, last in analysis.dates]
+    best = _best_match(leads)
     for lead in leads.values():
         card, signals = lead.card, lead.signals
         signals["substance"] = _substance(card["size"])
@@ -68,7 +73,7 @@ def read_cards(leads: Mapping[str, Lead], question: Question, analysis: Analysis
         if periods:
             signals["date"] = max(_date(card, first, last) for first, last in periods)
         if analysis.about_time and "about" in card:
-            signals["dated"] = 1
+            signals["dated"] = lead.match / best
         if role := card.get("role"):
             signals["assistant" if role == "assistant" else "machine"] = 1
         if card.get("opens"):

@@ -30,7 +30,7 @@ def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
 
 
 def status_of(memory: MemoryRecord, request: Recall) -> MemoryStatus:
-    today = request.as_of or request.reference_date
+    today = request.reference_date or request.as_of
     return status_at(memory, to_ms(today) if today else now_ms())
 
 

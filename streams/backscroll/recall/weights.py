@@ -22,10 +22,10 @@ WEIGHTS: dict[str, float] = {
     "named": 2.5,
     "mention": 1.5,
     "date": 3.5,
-    "dated": 1,
+    "dated": 1.5,
     "instruction": 2.5,
     # What sort of message it is.
-    "substance": 0.5,
+    "substance": 1,
     "opening": 0.75,
     "only_asks": -3,
     "assistant": -2,
