@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 from backscroll.engine import Engine
 from backscroll.model.clock import stamp_now
@@ -10,6 +11,9 @@ from backscroll.model.requests import R, Request
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
 from backscroll.store.sqlite import SqliteStore
+
+# Another process may have left work in a profile that this one keeps using.
+LOOK_AGAIN_SECONDS = 30
 
 
 class EmbeddedTransport:
@@ -21,7 +25,7 @@ class EmbeddedTransport:
     def __init__(self, settings: Settings, store: Store | None = None) -> None:
         self._settings = settings
         self._store = store or SqliteStore(settings.home)
-        self._used: set[ProfileRef] = set()
+        self._next_look: dict[ProfileRef, float] = {}
 
     async def open(self) -> None:
         self._engine = await Engine.open(self._settings, self._store)
@@ -34,8 +38,8 @@ class EmbeddedTransport:
         await self._engine.close()
 
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
-        if ref not in self._used:
-            self._used.add(ref)
+        if (now := time.monotonic()) >= self._next_look.get(ref, now):
+            self._next_look[ref] = now + LOOK_AGAIN_SECONDS
             self._engine.work.hurry(ref)
         if not request.writes:
             return await self._engine.read(ref, request)
