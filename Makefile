@@ -6,6 +6,9 @@ OPENSEARCH_PORT ?= 9200
 # For pytest, as in: make test ARGS="tests/store -k forget"
 ARGS ?= -n 2
 
+# Tests start many processes, and each would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 # The uv on PATH, if it is new enough to install dependency groups.
 UV := $(shell uv pip install --help 2>/dev/null | grep -q -e --group && echo uv || echo .tools/bin/uv)
