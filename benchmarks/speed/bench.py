@@ -73,15 +73,16 @@ async def fill(client: Client, profiles: Mapping[str, Sequence[Message]]) -> Non
 
     async def send(name: str) -> None:
         async with slots:
-            await client.profile(name).ingest(profiles[name], timeout=0)
+            await client.profile(name).ingest(profiles[name], wait=False)
 
     await asyncio.gather(*map(send, profiles))
     for name in profiles:
-        await finish(client.profile(name))
+        await _finish(client.profile(name))
 
 
-async def finish(profile: Profile) -> None:
-    status = await profile.flush(timeout=PATIENCE_SECONDS)
+async def _finish(profile: Profile) -> None:
+    if (status := await profile.status()).pending:
+        status = await profile.flush(timeout=PATIENCE_SECONDS)
     if status.pending or status.failed:
         raise SystemExit(f"{profile.name} did not finish: {status}")
 

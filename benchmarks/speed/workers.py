@@ -21,7 +21,8 @@ async def measure(bench: Bench) -> AsyncIterator[Figure]:
     for count in (2, 1):
         with ModelServer() as model:
             model.always(ANY, Hold(CALL_SECONDS))
-            async with deployed(bench, [None] * count, model.environment) as deployment:
+            environment = model.environment | {"BACKSCROLL_WINDOW_IDLE_SECONDS": "0.1"}
+            async with deployed(bench, [None] * count, environment) as deployment:
                 await _balanced(deployment)
                 taken = await seconds(fill(deployment.client, profiles))
         rates.append(sum(map(len, profiles.values())) / taken)

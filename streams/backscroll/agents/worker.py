@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 REPLY_DRAIN_SECONDS = 2
 # Orchestrators kill after 10 s. What is cut short was not committed, and is done again.
-EXIT_SECONDS = 9
+EXIT_SECONDS = 8
 # The loop gives up the GIL at every socket call, and by default a busy thread then keeps it for 5 ms.
 SWITCH_SECONDS = 0.0005
 # A batch makes thousands of objects that soon die unaided, and by default every 700 start a collection.

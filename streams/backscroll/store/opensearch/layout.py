@@ -11,6 +11,8 @@ STORED_FIELDS = ("body", "position")
 
 _LONGEST_PLAIN_ID = 100
 """In characters, of up to four bytes each. An `_id` has at most 512 bytes."""
+_VECTOR_DECIMALS = 4
+"""Vectors are kept, and parsed at every read, as JSON. This moves a cosine by about 0.00003."""
 _NDJSON = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
@@ -105,7 +107,7 @@ def action(scope: str, write: Put | Remove) -> bytes:
     if document.kind in ("message", "memory"):
         source[terms_field(document.kind)] = document.terms
     if (vectors := new_vectors(write)) is not None:
-        rows = vectors.astype("float32", order="C", copy=False)
+        rows = vectors.astype("float32", order="C").round(_VECTOR_DECIMALS)
         source[vectors_field(rows.shape[1])] = [{"vector": row} for row in rows]
     if write.expected is None:
         return line({"create": target}) + line(source)
