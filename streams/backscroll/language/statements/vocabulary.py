@@ -1,13 +1,26 @@
 """The English words and word patterns by which statements are recognised."""
 
 import re
+from typing import cast
 
 from backscroll.language.stopwords import ENGLISH, word_set
 
 
+class _CompiledWhenUsed:
+    """Compiling them all would be a tenth of a one-shot recall, which uses few."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def __getattr__(self, name: str) -> object:
+        value = getattr(re.compile(self._source, re.IGNORECASE), name)
+        setattr(self, name, value)
+        return value
+
+
 def pattern(source: str) -> re.Pattern[str]:
-    """Compile a pattern that ignores case, except inside `CAPITAL`."""
-    return re.compile(source, re.IGNORECASE)
+    """Return a pattern that ignores case, except inside `CAPITAL`."""
+    return cast(re.Pattern[str], _CompiledWhenUsed(source))
 
 
 def any_of(words: str | frozenset[str]) -> str:
