@@ -14,7 +14,18 @@ from backscroll import BackscrollError
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.figures import HEADING
 
-MEASURES = ("intake", "ingestion", "round_trip", "backlog", "quiet", "growth", "workers", "whole_log", "peer")
+MEASURES = (
+    "intake",
+    "ingestion",
+    "round_trip",
+    "backlog",
+    "quiet",
+    "more_messages",
+    "more_profiles",
+    "workers",
+    "whole_log",
+    "peer",
+)
 CREDITS = """\
 Ubuntu IRC: Kummerfeld et al., ACL 2019 (CC BY 4.0).
 LoCoMo: Maharana, Lee, Tulyakov, Bansal, Barbieri and Fang, ACL 2024 (CC BY-NC 4.0)."""

@@ -1,4 +1,4 @@
-"""Recall and the cost of a message, with ten times the messages in a profile or ten times the profiles."""
+"""Recall and the cost of a message, before and after a store grows tenfold."""
 
 import itertools
 import statistics
@@ -10,31 +10,19 @@ from benchmarks.speed.bench import IRC_QUESTIONS, Bench, fill, recall_times
 from benchmarks.speed.deployment import connected
 from benchmarks.speed.figures import Figure, seconds
 
-MESSAGES = 5000
-PROFILES = 500
-MESSAGES_EACH = 10
 TIMES = 10
-RECALLS = 200
+RECALLS = 100
+WARM_UP_MESSAGES = 500
 
 Profiles = Mapping[str, Sequence[Message]]
 
 
-async def measure(bench: Bench) -> AsyncIterator[Figure]:
-    messages = bench.irc_opening(TIMES * max(MESSAGES, PROFILES * MESSAGES_EACH))
-    few, some = bench.size(MESSAGES), bench.size(PROFILES)
-    small = [(f"p{n}", messages[n * MESSAGES_EACH :][:MESSAGES_EACH]) for n in range(TIMES * some)]
-    steps = {
-        f"{few:,} to {TIMES * few:,} messages": (
-            {"irc": messages[:few]},
-            {"irc": messages[few : TIMES * few]},
-        ),
-        f"{some:,} to {TIMES * some:,} profiles": (dict(small[:some]), dict(small[some:])),
-    }
-    for mode, (growth, (first, rest)) in itertools.product(bench.modes, steps.items()):
+async def compare(bench: Bench, growth: str, first: Profiles, rest: Profiles) -> AsyncIterator[Figure]:
+    for mode in bench.modes:
         async with connected(bench, mode, cheap=bench.stand_in) as client:
-            await fill(client, {"warm-up": messages[: few // TIMES]})
+            await fill(client, {"warm-up": bench.irc_opening(WARM_UP_MESSAGES)})
             cost, recall = await _grow(bench, client, first, [*first])
-            later_cost, later_recall = await _grow(bench, client, rest, [*(first | rest)])
+            later_cost, later_recall = await _grow(bench, client, rest, [*{**first, **rest}])
         name = f"{growth}, {mode}{', stand-in embedder' if bench.stand_in else ''}"
         yield Figure(f"Recall p50, {name}", "ms", later_recall, recall, at_most=3)
         yield Figure(f"Cost of a message, {name}", "ms", later_cost, cost, at_most=1.3)

@@ -8,7 +8,7 @@ from benchmarks.speed.bench import Bench, fill
 from benchmarks.speed.deployment import connected
 from benchmarks.speed.figures import Figure, seconds
 
-MESSAGES = 10_000
+MESSAGES = 5000
 WARM_UP_MESSAGES = 500
 
 

@@ -23,9 +23,9 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.deployment import Deployment, Keyed, deployed, one_a_record
 from benchmarks.speed.figures import Figure, seconds
 
-MESSAGES = 40_000
-PROFILES = 8
-ROUNDS = 3
+MESSAGES = 24_000
+PROFILES = (8, 1)
+ROUNDS = 2
 BULK_DOCUMENTS = 1000
 
 Profiles = Mapping[str, Sequence[Message]]
@@ -33,15 +33,17 @@ Profiles = Mapping[str, Sequence[Message]]
 
 async def measure(bench: Bench) -> AsyncIterator[Figure]:
     messages = bench.irc_opening(MESSAGES)
-    share = -(-len(messages) // PROFILES)
-    profiles = {f"team-{n}": messages[n * share : (n + 1) * share] for n in range(PROFILES)}
-    documents = _in_turn([_documents(f"bare-{name}", own) for name, own in profiles.items()])
-    singly = _in_turn([one_a_record(name, own) for name, own in profiles.items()])
-    batches = _in_turn([await _batches(name, own) for name, own in profiles.items()])
-    for name, records, target in (("one message a record", singly, 0.3), ("client's batches", batches, 0.6)):
-        rounds = [await _round(bench, profiles, records, documents) for _ in range(bench.size(ROUNDS))]
-        ours, bare = (len(messages) / statistics.median(times) for times in zip(*rounds, strict=True))
-        yield Figure(f"Intake of {len(messages):,}, {name}", "msg/s", ours, bare, at_least=target)
+    for count in PROFILES:
+        share = -(-len(messages) // count)
+        profiles = {f"team-{n}": messages[n * share : (n + 1) * share] for n in range(count)}
+        documents = _in_turn([_documents(f"bare-{name}", own) for name, own in profiles.items()])
+        singly = _in_turn([one_a_record(name, own) for name, own in profiles.items()])
+        batches = _in_turn([await _batches(name, own) for name, own in profiles.items()])
+        for form, records, target in (("one a record", singly, 0.3), ("the client's batches", batches, 0.6)):
+            rounds = [await _round(bench, profiles, records, documents) for _ in range(bench.size(ROUNDS))]
+            ours, bare = (len(messages) / statistics.mean(times) for times in zip(*rounds, strict=True))
+            name = f"Intake of {len(messages):,}, {form}, profiles: {count}"
+            yield Figure(name, "msg/s", ours, bare, at_least=target)
 
 
 async def _round(

@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from backscroll.inference.embedder import make_embedder
+from backscroll.settings import Settings
 from benchmarks.peers import Mem0
 from benchmarks.retrieval.exams import Exam
 from benchmarks.speed.bench import Bench, embedded, fill, recall_times
@@ -23,10 +25,13 @@ async def measure(bench: Bench) -> AsyncIterator[Figure]:
         await fill(client, {"warm-up": exams[0].messages[:LIMIT]})
         ingesting = await seconds(fill(client, {exam.name: exam.messages for exam in exams}))
         recalls = await recall_times([(client.profile(e.name), q.text) for e in exams for q in e.questions])
+    texts = [message["content"] for exam in exams for message in exam.messages]
+    embedding = await seconds(make_embedder(Settings.load()).embed(texts))
     adding, searches = await asyncio.to_thread(_mem0, exams)
     yield Figure(
         f"Ingestion of {count:,} beside mem0", "msg/s", count / ingesting, count / adding, at_least=5
     )
+    yield Figure("The embedder alone beside mem0", "msg/s", count / embedding, count / adding)
     ours, theirs = statistics.median(recalls), statistics.median(searches)
     yield Figure(f"Recall p50 of {len(recalls)} beside mem0", "ms", ours, theirs, at_most=0.25)
 

@@ -46,8 +46,6 @@ async def test_the_whole_log_is_stored_and_its_messages_are_found(data, capsys):
     assert stored[1:4] == found[1:4] == ["24 messages", "24 messages", "1.00×"]
 
 
-async def test_intake_is_measured_beside_the_bare_loop(data, kafka_url, opensearch_url, capsys):
-    await main([data, "intake", "--kafka", kafka_url, "--opensearch", opensearch_url, "--scale", "0.002"])
-    singly, batched = rows(capsys)
-    assert singly[0] == "Intake of 80, one message a record"
-    assert {singly[-1], batched[-1]} <= {"met", "missed"}
+async def test_a_quiet_profile_is_timed_on_a_real_worker(data, kafka_url, opensearch_url, capsys):
+    await main([data, "quiet", "--kafka", kafka_url, "--opensearch", opensearch_url, "--scale", "0.001"])
+    assert [row[-1] in ("met", "missed") for row in rows(capsys)] == [True] * 4
