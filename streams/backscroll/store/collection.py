@@ -1,18 +1,25 @@
 """Typed records over a scope's documents, and the compare-and-set loop that every change goes through."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from backscroll.model.clock import Stamp
 from backscroll.pacing import paced
 from backscroll.store.indexing import Searchable, to_document
-from backscroll.store.interface import Put, Remove, Scope, Stored, Vectors, Where
+from backscroll.store.interface import Put, Remove, Scope, Stored, Token, Vectors, Where
 from backscroll.store.records import Record
 
 T = TypeVar("T", bound=Record)
 
 PAGE = 200
+# A large save is sent in parts, so that the store works on one while the next is prepared.
+PART_RECORDS = 250
+# A record may be half a megabyte, so a batch learns from its first few how many more it can hold.
+FIRST_PAGE = 16
+BATCH_CHARACTERS = 4_000_000
 
 
 class Collection:
@@ -43,6 +50,21 @@ class Collection:
         where = Where(kind.kind, tags, after, before, accepted_until)
         return await paced(partial(_load, kind), await self.scope.scan(where, limit, descending=descending))
 
+    async def batch(
+        self, kind: type[T], *tags: str, limit: int, after: str | None = None
+    ) -> tuple[list[T], bool]:
+        """A `scan` that also stops at about `BATCH_CHARACTERS`, and whether there may be more."""
+        found: list[Stored] = []
+        size, used = min(limit, FIRST_PAGE), 0
+        while size > 0:
+            page = await self.scope.scan(Where(kind.kind, tags, after), size)
+            found += page
+            if len(page) < size:
+                break
+            after, used = page[-1].position, used + sum(len(stored.body) for stored in page)
+            size = min(limit - len(found), (BATCH_CHARACTERS - used) * len(found) // used)
+        return await paced(partial(_load, kind), found), size <= 0
+
     async def pages(
         self,
         kind: type[T],
@@ -68,18 +90,26 @@ class Collection:
         """
         if not records:
             return []
-        puts = await paced(lambda record: Put(to_document(record), record.token), records)
-        for record, put in zip(records, puts, strict=True):
-            if vectors and record.id in vectors:
-                put.vectors = vectors[record.id]
-            elif isinstance(record, Searchable) and record.embedded:
-                put.vectors = "keep"
         written = []
-        for record, token in zip(records, await self.scope.write(puts), strict=True):
+        for record, token in zip(records, await self._write(records, vectors or {}), strict=True):
             if token is not None:
                 record.token = token
                 written.append(record)
         return written
+
+    async def _write(self, records: Sequence[T], vectors: Mapping[str, Vectors]) -> list[Token | None]:
+        *parts, last = (records[at : at + PART_RECORDS] for at in range(0, len(records), PART_RECORDS))
+        prepare = partial(paced, partial(_put, vectors))
+        sent = []
+        try:
+            for part in parts:
+                sent.append(asyncio.create_task(self.scope.write(await prepare(part))))
+            tokens = await self.scope.write(await prepare(last))
+            return [*chain.from_iterable(await asyncio.gather(*sent)), *tokens]
+        finally:
+            for task in sent:
+                task.cancel()
+            await asyncio.gather(*sent, return_exceptions=True)
 
     async def remove(self, records: Sequence[T]) -> list[T]:
         """Removes those that have not changed since they were read, and returns them."""
@@ -133,6 +163,13 @@ class Collection:
         return await self.update(
             type(records[0]), held, lambda _, stored: stored and change(stored), assume=held, vectors=vectors
         )
+
+
+def _put(vectors: Mapping[str, Vectors], record: Record) -> Put:
+    put = Put(to_document(record), record.token, vectors.get(record.id))
+    if put.vectors is None and isinstance(record, Searchable) and record.embedded:
+        put.vectors = "keep"
+    return put
 
 
 def _load(kind: type[T], stored: Stored) -> T:
