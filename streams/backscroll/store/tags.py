@@ -1,12 +1,17 @@
 """The tags that records are filtered by. They are part of the stored format."""
 
+from typing import Literal
+
 from backscroll.model.ids import digest
+
+Stage = Literal["window", "extract", "embed", "mend"]
 
 # Work that waits. A record carries the tag from the write that makes the work until the write that ends it.
 DUE_WINDOW = "due:window"
 DUE_EXTRACT = "due:extract"
 DUE_EMBED = "due:embed"
 DUE_MEND = "due:mend"
+DUE: dict[Stage, str] = {"window": DUE_WINDOW, "extract": DUE_EXTRACT, "embed": DUE_EMBED, "mend": DUE_MEND}
 FAILED = "failed"
 TROUBLED = "troubled"
 
