@@ -1,3 +1,5 @@
+from contextlib import asynccontextmanager
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -8,9 +10,21 @@ from backscroll.ingest.revisions import arriving
 from backscroll.model import clock
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
-from backscroll.store.records import ChunkRecord
+from backscroll.store import tags
+from backscroll.store.records import ChunkRecord, MessageRecord
 from tests.support.conversation import said
 from tests.support.waiting import eventually
+
+
+@asynccontextmanager
+async def ingested(backend, messages):
+    """A profile whose background stages are not running."""
+    engine, ref = await Engine.open(backend.settings(), backend.store()), ProfileRef("default", "team")
+    try:
+        await engine.write(ref, [(Ingest.parse({"messages": messages}), clock.stamp_now())])
+        yield engine.work.workspace(ref)
+    finally:
+        await engine.close()
 
 
 @given(st.lists(st.integers(1, 15_000), max_size=20))
@@ -23,17 +37,10 @@ def test_cutting_keeps_every_message_in_order_and_no_chunk_is_too_large(lengths)
 
 
 async def test_full_chunks_close_at_once_and_overlap_by_two_messages(backend):
-    engine = await Engine.open(backend.settings(), backend.store())
-    try:
-        ref = ProfileRef("default", "team")
-        messages = [said("Ana", f"{n} " + "word " * 600, id=n) for n in range(8)]
-        await engine.write(ref, [(Ingest.parse({"messages": messages}), clock.stamp_now())])
-        profile = engine.work.workspace(ref)
+    async with ingested(backend, [said("Ana", f"{n} " + "word " * 600, id=n) for n in range(8)]) as profile:
         wait = await window.window_turn(profile, window.WindowPolicy(600, 600, modelled=False))
         await profile.refresh()
         first, second = await profile.records.scan(ChunkRecord)
-    finally:
-        await engine.close()
     assert [len(first.members), len(second.members)] == [3, 3]
     assert set(second.context) == {member.id for member in first.members[-2:]}
     assert wait > 0
@@ -58,3 +65,16 @@ async def test_work_left_at_close_resumes_when_the_profile_is_next_used(backend)
             return status if not status.pending else None
 
         assert (await eventually(finished)).memories == 1
+
+
+async def test_a_backlog_of_large_messages_is_read_a_few_at_a_time_and_all_windowed(
+    sqlite_backend, monkeypatch
+):
+    monkeypatch.setattr("backscroll.store.collection.BATCH_CHARACTERS", 100_000)
+    messages = [said("Ana", "word " * 1200, id=n, sessionId=f"s{n % 2}") for n in range(100)]
+    async with ingested(sqlite_backend, messages) as profile:
+        left = [100]
+        while await window.window_turn(profile, window.WindowPolicy(0, 0, modelled=False)) is not None:
+            left.append(len(await profile.records.scan(MessageRecord, tags.DUE_WINDOW)))
+        assert left[1] > 50
+        assert len(await profile.records.scan(ChunkRecord)) == 100

@@ -107,3 +107,9 @@ async def test_an_endpoint_that_fails_raises_our_own_error(model, remote, reply,
     model.always("embed", reply)
     with pytest.raises(error):
         await remote.embed(TEXTS)
+
+
+async def test_a_text_that_an_endpoint_refuses_does_not_hold_up_the_rest(model, remote):
+    expected = await remote.embed(["one", "-", "three"])
+    model.always("embed", lambda call: Fault(400) if "forbidden" in call.body["input"] else None)
+    assert np.allclose(await remote.embed(["one", "forbidden", "three"]), expected)

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from backscroll import NotFound
+from backscroll import InvalidInput, NotFound
 from tests.support.conversation import all_memories, contents, said
 from tests.support.model_server import Hold
 from tests.support.waiting import eventually
@@ -176,3 +176,28 @@ async def test_a_namespaces_deletion_covers_what_was_accepted_before_it_and_noth
     await stored.apply(*stored.log)
     assert await lagging.places_of("Zebrawrite") == await stored.places_of("Zebrawrite") == []
     assert (await later.export(), await later.outline()) == (before, [(VIM["content"], "current", 1)])
+
+
+@pytest.mark.parametrize(
+    "edited", ["our office is in Porto", "Our office is in Porto. Our office is in Porto. Bye."]
+)
+async def test_a_forgotten_sentence_stays_forgotten_through_an_edit_that_keeps_it(embedded, edited):
+    team = embedded.profile("team")
+    await team.ingest([said("Ana", "Our office is in Porto.", id="1")], "general")
+    await team.forget((await all_memories(team))[0].id)
+    await team.edit_message("general", "1", edited)
+    assert await contents(team) == []
+    assert "Porto" not in str(await team.recall("Where is our office?"))
+
+
+async def test_a_message_is_edited_by_our_own_id_too_and_only_in_its_session(embedded):
+    team = embedded.profile("team")
+    await team.ingest([VIM, said("Bo", "The office is in Porto.", "2026-03-01")], "general")
+    unnamed, named = (memory.sources[0].id for memory in await all_memories(team))
+    await team.edit_message("general", named, "My favourite editor is Helix.")
+    with pytest.raises(InvalidInput, match="no external id"):
+        await team.edit_message("general", unnamed, "The office is in Faro.")
+    with pytest.raises(NotFound, match="another session"):
+        await team.delete_message("random", named)
+    assert await contents(team) == ["My favourite editor is Helix.", "The office is in Porto."]
+    assert (await team.status()).messages == 2

@@ -128,3 +128,10 @@ async def test_remember_and_recall_do_not_wait_for_a_backfill(sqlite_backend, mo
         result = await team.recall("When are deploys?")
         assert (result.answer, result.notice) == ("Deploys are on Thursdays.", None)
         assert len(model.asked("extract")) == model.in_flight == 1
+
+
+async def test_a_text_that_the_server_forbids_fails_alone(local, model):
+    model.always(ANY, lambda call: Fault(403) if "Porto" in call.text else None)
+    receipt = await local.ingest({**message, "sessionId": message["author"]} for message in MESSAGES)
+    assert (receipt.pending, receipt.failed) == (0, 1)
+    assert await contents(local) == MEMORIES[1:]

@@ -13,13 +13,13 @@ from backscroll.kafka.sender import Sender
 from backscroll.metrics import REGISTRY
 from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.settings import Settings
+from backscroll.store import tags
 from backscroll.store.interface import CATALOG, Store
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 9464
 PROBE_SECONDS = 3
-STAGES = ("window", "extract", "embed", "mend")
 
 LAG = Gauge(
     "backscroll_lag_records",
@@ -91,10 +91,10 @@ class Monitor:
                 LAG.labels(*partition).set(records)
 
     async def _measure_work(self) -> None:
-        scopes = (await self._store.tagged([*(f"due:{stage}" for stage in STAGES), "failed"])).values()
-        for stage in STAGES:
-            PENDING.labels(stage).set(sum(counts.get(f"due:{stage}", 0) for counts in scopes))
-        FAILED.set(sum(counts.get("failed", 0) for counts in scopes))
+        scopes = (await self._store.tagged([*tags.DUE.values(), tags.FAILED])).values()
+        for stage, tag in tags.DUE.items():
+            PENDING.labels(stage).set(sum(counts.get(tag, 0) for counts in scopes))
+        FAILED.set(sum(counts.get(tags.FAILED, 0) for counts in scopes))
 
 
 async def _answers(probe: Awaitable[object]) -> bool:

@@ -11,12 +11,13 @@ from backscroll.ingest.embed import embed_turn
 from backscroll.ingest.outbox import Outbox
 from backscroll.ingest.repair import mend_turn
 from backscroll.ingest.window import WindowPolicy, window_turn
-from backscroll.ingest.workspace import Stage, Workspace
+from backscroll.ingest.workspace import Workspace
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
 from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import ProfileRecord
+from backscroll.store.tags import Stage
 
 # With no model a short chunk costs nothing, so there is little reason to wait for more.
 IDLE_SECONDS_WITH_MODEL = 30
@@ -27,13 +28,6 @@ WINDOW_DELAY_SECONDS = 0.5
 WINDOW_WIDTH = 16
 EMBED_WIDTH = 8
 MEND_WIDTH = 4
-
-_DUE: dict[str, Stage] = {
-    tags.DUE_WINDOW: "window",
-    tags.DUE_EXTRACT: "extract",
-    tags.DUE_EMBED: "embed",
-    tags.DUE_MEND: "mend",
-}
 
 
 class Background:
@@ -82,12 +76,12 @@ class Background:
 
     async def resume(self, owns: Callable[[ProfileRef], bool]) -> None:
         """Looks in the store for unfinished work."""
-        due = await self._services.store.tagged(list(_DUE))
+        due = await self._services.store.tagged(list(tags.DUE.values()))
         for scope, entry in (await self._services.catalog.get(ProfileRecord, due)).items():
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
-                for tag, count in due[scope].items():
-                    if count:
-                        self.rotas[_DUE[tag]].wake(ref)
+                for stage, tag in tags.DUE.items():
+                    if due[scope].get(tag):
+                        self.rotas[stage].wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for rota in self.rotas.values():

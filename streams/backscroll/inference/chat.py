@@ -84,6 +84,12 @@ class ChatModel:
         except Rejected:
             await self._probe(self.name)
             raise
+        except ModelMisconfigured:
+            # A moderation layer or a firewall refuses one text just as it would a wrong key.
+            await self._probe(self.name)
+            raise BadReply(
+                f"The server of {self.name} refused this text at the {prompt.stage} step"
+            ) from None
         except Stalled:
             await self._probe(self.name)
         try:

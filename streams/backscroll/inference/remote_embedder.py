@@ -14,6 +14,8 @@ _BATCH_TEXTS = 32
 _BATCHES_IN_FLIGHT = 4
 _READ_CHARACTERS = 8000
 _SHORTEST_CUT = 200
+# An empty text is refused too.
+_NOTHING = "-"
 
 
 class RemoteEmbedder:
@@ -49,12 +51,21 @@ class RemoteEmbedder:
     async def _fitted(self, texts: Sequence[str], characters: int) -> Vectors:
         """Servers refuse what a local model would cut short, so cut until it fits."""
         try:
-            # An empty text is refused too.
-            return await self._request([text[:characters].strip() or "-" for text in texts])
-        except Rejected as error:
+            return await self._request([text[:characters].strip() or _NOTHING for text in texts])
+        except (Rejected, ModelMisconfigured) as error:
             longest = min(characters, max(map(len, texts)))
             if isinstance(error, OverContext) and longest > _SHORTEST_CUT:
                 return await self._fitted(texts, longest // 2)
+        # A text that is refused for what it says must not hold up the rest. It is still found by its words.
+        stand_in = await self._stand_in()
+        if not (half := len(texts) // 2):
+            return stand_in
+        return np.concatenate([await self._fitted(part, characters) for part in (texts[:half], texts[half:])])
+
+    async def _stand_in(self) -> Vectors:
+        try:
+            return await self._request([_NOTHING])
+        except Rejected as error:
             raise ModelMisconfigured(f"{error}. Is {self.name} an embedding model?") from None
 
     async def _request(self, texts: list[str]) -> Vectors:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_
 
 from backscroll.language.secrets import MASK
 from backscroll.model import limits
+from backscroll.model.clock import STAMP_PATTERN
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import named_message_id
 from backscroll.model.memory import Memory, MemoryType
@@ -31,7 +32,7 @@ def _as_ingested(text: str) -> str:
 
 Masked = Annotated[str, AfterValidator(_as_ingested)]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
-Stamp = Annotated[str, Field(pattern=r"^0[4-9a-f][0-9a-f]{28}$")]
+Stamp = Annotated[str, Field(pattern=rf"^{STAMP_PATTERN}$")]
 Line = Annotated[str, Field(max_length=limits.EXCERPT_BYTES)]
 Offset = Annotated[int, Field(ge=0, le=limits.RECORD_BYTES)]
 Span = tuple[Offset, Offset]

@@ -24,19 +24,18 @@ S = TypeVar("S", MessageRecord, MemoryRecord)
 async def embed_turn(profile: Workspace, embedder: Embedder) -> float | None:
     """Embeds some of what has no vectors. Returns 0 if there may be more, else None."""
     await profile.refresh()
-    memories = await profile.records.scan(MemoryRecord, tags.DUE_EMBED, limit=TURN_RECORDS)
-    more = await _embed_some(profile, embedder, memories)
-    messages = await profile.records.scan(MessageRecord, tags.DUE_EMBED, limit=TURN_RECORDS)
-    return 0 if await _embed_some(profile, embedder, messages) or more else None
+    more = await _embed_some(profile, embedder, MemoryRecord)
+    return 0 if await _embed_some(profile, embedder, MessageRecord) or more else None
 
 
-async def _embed_some(profile: Workspace, embedder: Embedder, records: list[S]) -> bool:
+async def _embed_some(profile: Workspace, embedder: Embedder, kind: type[S]) -> bool:
+    records, more = await profile.records.batch(kind, tags.DUE_EMBED, limit=TURN_RECORDS)
     taken = size = 0
     while taken < len(records) and size < TURN_CHARACTERS:
         size += len(records[taken].content)
         taken += 1
     await embed(profile, embedder, records[:taken])
-    return taken < len(records) or taken == TURN_RECORDS
+    return more or taken < len(records)
 
 
 async def embed(profile: Workspace, embedder: Embedder, records: Sequence[S]) -> None:

@@ -15,9 +15,7 @@ async def queue_for_model(profile: Workspace, stamp: Stamp) -> int:
         is_earlier = max(message.revision, message.restored, message.reread) < stamp
         if message.modelled or message.stale or not message.chunk or not is_earlier:
             return None
-        return message.but(
-            reread=stamp, chunk="", reopened=message.reopened + 1, stale=True, exported_revision=""
-        )
+        return message.reopen().but(reread=stamp, stale=True, exported_revision="")
 
     await profile.refresh()
     count = 0

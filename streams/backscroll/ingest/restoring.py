@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 
 from backscroll.ingest import archive
 from backscroll.ingest.chains import joined, overtaken, revised
@@ -14,7 +13,7 @@ from backscroll.ingest.settle import settle
 from backscroll.ingest.versions import runs
 from backscroll.ingest.workspace import Workspace
 from backscroll.language.secrets import mask_secrets
-from backscroll.model.clock import Stamp, item_stamp, to_ms
+from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
 from backscroll.store.records import ChainRecord, Forgotten, Inherited, Merge, MessageRecord, Statement
 
 # Stands for the chunk of a message that was extracted elsewhere.
@@ -81,7 +80,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
         said_at=to_ms(entry.timestamp),
-        utc_offset=(entry.timestamp.utcoffset() or timedelta()) // timedelta(minutes=1),
+        utc_offset=offset_minutes(entry.timestamp),
         accepted=accepted,
         arrival=min(entry.arrival, own),
         revision=min(entry.revision, own),
@@ -213,6 +212,6 @@ async def _reopen_bereft(
     }
     if await profile.records.amend(
         list(left.values()),
-        lambda m: m.but(chunk="", reopened=m.reopened + 1) if m.chunk == _EXTRACTED else None,
+        lambda m: m.reopen() if m.chunk == _EXTRACTED else None,
     ):
         profile.wake("window")

@@ -1,15 +1,17 @@
 """What a stored message becomes when another version of it, or its deletion, arrives."""
 
-from datetime import datetime, timedelta
+import re
+from datetime import datetime
 
 from backscroll.language.secrets import mask_secrets
+from backscroll.language.sentences import sentence_spans
+from backscroll.language.terms import normalised
 from backscroll.model import clock
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import content_id, named_message_id
 from backscroll.model.message import Message
-from backscroll.store.records import Forgotten, MessageRecord
+from backscroll.store.records import Forgotten, MessageRecord, Span
 
-_MINUTE = timedelta(minutes=1)
 # What an edit that arrives before its message cannot know.
 _FROM_THE_ORIGINAL = ("role", "author", "author_id", "thread_id", "url", "said_at", "utc_offset", "arrival")
 
@@ -25,11 +27,11 @@ def arriving(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
         author=message.author,
         author_id=message.author_id,
         thread_id=message.thread_id,
-        url=message.url,
+        url=message.url and mask_secrets(message.url),
         role=message.role,
         content=mask_secrets(message.content),
         said_at=clock.to_ms(said) if said else clock.stamp_ms(stamp),
-        utc_offset=(said.utcoffset() or timedelta()) // _MINUTE if said else 0,
+        utc_offset=clock.offset_minutes(said) if said else 0,
         arrival=stamp,
         accepted=stamp,
         revision=stamp,
@@ -95,13 +97,17 @@ def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
 
 
 def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...]:
-    """A forgotten sentence that survives an edit stays forgotten."""
-    forgotten = []
+    """A forgotten sentence stays forgotten wherever an edit leaves it, whatever its case or punctuation."""
+    times: dict[Span, int] = {}
+    wordings: dict[str, int] = {}
     for hidden in stored.forgotten:
-        sentence = stored.content[slice(*hidden.span)]
-        if (start := content.find(sentence)) >= 0:
-            forgotten.append(Forgotten(span=(start, start + len(sentence)), at=hidden.at))
-    return tuple(forgotten)
+        words = stored.content[slice(*hidden.span)]
+        times |= {found.span(): hidden.at for found in re.finditer(re.escape(words), content)}
+        wordings |= {normalised(words[slice(*span)]): hidden.at for span in sentence_spans(words)}
+    for span in sentence_spans(content) if wordings else ():
+        if (at := wordings.get(normalised(content[slice(*span)]))) is not None:
+            times[span] = at
+    return tuple(Forgotten(span=span, at=at) for span, at in sorted(times.items()))
 
 
 def rederived(message: MessageRecord, stamp: Stamp) -> MessageRecord:

@@ -29,9 +29,7 @@ async def reopen_sources(
         if is_current(source, messages)
     }
     if left:
-        await profile.records.amend(
-            list(left.values()), lambda m: m.but(chunk="", reopened=m.reopened + 1) if m.chunk else None
-        )
+        await profile.records.amend(list(left.values()), lambda m: m.reopen() if m.chunk else None)
         profile.wake("window")
 
 

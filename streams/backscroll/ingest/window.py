@@ -9,6 +9,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from backscroll.ingest.markers import drop_erased, read_markers
 from backscroll.ingest.workspace import Workspace
@@ -39,6 +40,12 @@ class WindowPolicy:
         return max(0, (closes - now_ms()) / 1000)
 
 
+class _Open(NamedTuple):
+    messages: list[MessageRecord]
+    whole: bool
+    """Whether these are all of the session's open messages."""
+
+
 def cut(messages: Sequence[MessageRecord]) -> tuple[list[list[MessageRecord]], list[MessageRecord]]:
     """The full windows, and the rest. A message is never divided here, however long."""
     full: list[list[MessageRecord]] = []
@@ -63,13 +70,13 @@ async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
     markers = await read_markers(profile, sessions)
     closing: list[list[MessageRecord]] = []
     waits = []
-    for messages in sessions.values():
+    for messages, whole in sessions.values():
         await drop_erased(profile, messages, markers)
         live = [message for message in messages if not markers.erase(message)]
         closing += [[message] for message in live if message.remembered]
         full, rest = cut([message for message in live if not message.remembered])
         closing += full
-        if rest and len(messages) < TURN_MESSAGES:
+        if rest and whole:
             if wait := policy.wait(rest, markers.flushed):
                 waits.append(wait)
             else:
@@ -78,26 +85,26 @@ async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
     return 0 if more and (closing or not waits) else min(waits, default=None)
 
 
-async def _open_sessions(profile: Workspace) -> tuple[dict[str, list[MessageRecord]], bool]:
+async def _open_sessions(profile: Workspace) -> tuple[dict[str, _Open], bool]:
     """About a turn's worth of open messages by session, and whether there are more."""
-    page = await profile.records.scan(MessageRecord, tags.DUE_WINDOW, limit=TURN_MESSAGES)
+    page, more = await profile.records.batch(MessageRecord, tags.DUE_WINDOW, limit=TURN_MESSAGES)
     sessions: dict[str, list[MessageRecord]] = defaultdict(list)
     for message in page:
         sessions[message.session_id].append(message)
-    if len(page) < TURN_MESSAGES:
-        return sessions, False
+    if not more:
+        return {session_id: _Open(messages, whole=True) for session_id, messages in sessions.items()}, False
     # The page may end in the middle of any of its sessions, and a window cut there would be short.
-    whole: dict[str, list[MessageRecord]] = {}
-    budget = TURN_MESSAGES
+    found: dict[str, _Open] = {}
+    budget = len(page)
     for session_id, messages in sessions.items():
-        if room := TURN_MESSAGES - len(messages):
-            messages += await profile.records.scan(
-                MessageRecord, tags.DUE_WINDOW, tags.session(session_id), after=page[-1].position, limit=room
-            )
-        whole[session_id] = messages
-        if (budget := budget - len(messages)) <= 0:
+        within, room = (tags.DUE_WINDOW, tags.session(session_id)), TURN_MESSAGES - len(messages)
+        later, cut_short = await profile.records.batch(
+            MessageRecord, *within, limit=room, after=page[-1].position
+        )
+        found[session_id] = _Open(messages + later, whole=not cut_short)
+        if (budget := budget - len(messages) - len(later)) <= 0 or cut_short:
             break
-    return whole, True
+    return found, True
 
 
 async def close_windows(

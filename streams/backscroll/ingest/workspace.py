@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from backscroll.ingest.outbox import Outbox
 from backscroll.model.ids import ProfileRef
 from backscroll.store.collection import Collection
-
-Stage = Literal["window", "extract", "embed", "mend"]
+from backscroll.store.tags import Stage
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
 """Reads the records of the input topics."""
 
 import re
-from codecs import BOM_UTF8
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-import orjson
 from aiokafka.structs import ConsumerRecord
 
 from backscroll.kafka.topics import Topics
 from backscroll.model import clock
 from backscroll.model.errors import InvalidInput
+from backscroll.model.fields import read_fields
 from backscroll.model.ids import DEFAULT_SESSION, ProfileRef
 from backscroll.model.limits import KIB, MIB, RECORD_BYTES
 from backscroll.model.message import Message
@@ -24,7 +23,7 @@ STAMP_HEADER = "backscroll_stamp"
 RECORD_OVERHEAD_BYTES = 2 * KIB
 CACHED_PROFILES = 4096
 
-_STAMP = re.compile(rb"[0-9a-f]{%d}" % len(clock.stamp(0, 0)))
+_STAMP = re.compile(clock.STAMP_PATTERN.encode())
 
 
 def decode(record: Record, topics: Topics) -> tuple[ProfileRef, Request[Any]]:
@@ -36,8 +35,7 @@ def decode(record: Record, topics: Topics) -> tuple[ProfileRef, Request[Any]]:
     kind = Recall if data.get("op") is None else operation(data["op"])
     if (topic := topics.carrying(kind)) != record.topic:
         raise InvalidInput(f'"{kind.op}" belongs on the topic {topic}')
-    # Jackson writes null for every field that was not set.
-    return ref, kind.parse({name: value for name, value in data.items() if value is not None})
+    return ref, kind.parse(data)
 
 
 @lru_cache(CACHED_PROFILES)
@@ -80,10 +78,4 @@ def _json_object(value: bytes | None) -> dict[str, Any]:
         raise InvalidInput('the record is a tombstone: to delete, send an "op" such as "deleteProfile"')
     if len(value) > RECORD_BYTES:
         raise InvalidInput(f"the record is over the limit of {RECORD_BYTES // MIB} MiB")
-    try:
-        data = orjson.loads(value.removeprefix(BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(f"the value is not JSON: {error}") from None
-    if not isinstance(data, dict):
-        raise InvalidInput("the value must be a JSON object")
-    return data
+    return read_fields(value, "the value")

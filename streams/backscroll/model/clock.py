@@ -9,6 +9,8 @@ import time
 from datetime import UTC, datetime, timedelta, timezone
 
 Stamp = str
+STAMP_PATTERN = r"0[4-9a-f][0-9a-f]{28}"
+"""For stamps from outside. None lies before 1970."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -34,6 +36,10 @@ def from_ms(ms: int, utc_offset_minutes: int = 0) -> datetime:
     return (
         moment.astimezone(timezone(timedelta(minutes=utc_offset_minutes))) if utc_offset_minutes else moment
     )
+
+
+def offset_minutes(moment: datetime) -> int:
+    return int((moment.utcoffset() or timedelta()) / timedelta(minutes=1))
 
 
 def sortable(ms: int) -> str:

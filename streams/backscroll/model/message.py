@@ -54,7 +54,7 @@ class Message(Wire):
         # Agents' transcripts hold empty turns, which are skipped. From a person, one is a mistake.
         if isinstance(content, str) and data.get("role", "user") == "user":
             raise ValueError('"content" is empty')
-        return data
+        return {**data, "content": ""} if content is None and role in ("assistant", "tool") else data
 
     @property
     def is_blank(self) -> bool:

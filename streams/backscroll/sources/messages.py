@@ -96,8 +96,6 @@ def _message(value: object, options: Options) -> Message | Skip:
     if isinstance(value, dict):
         if "role" not in value and value.get("type") in _TOOL_ITEMS:
             return Skip.TOOL
-        if value.get("role") in ("assistant", "tool") and value.get("content") is None:
-            value["content"] = ""
         if options.zone:
             value.update(
                 {name: localized(value[name], options.zone) for name in _TIME_FIELDS if name in value}

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from backscroll.inference.embedder import Vectors as Vectors
 
 FORMAT_VERSION = 1
 CATALOG = "catalog"
@@ -20,9 +19,6 @@ Kind = Literal["message", "memory", "chain", "chunk", "marker", "namespace", "pr
 
 Token = tuple[int, int]
 """Changes with every write of a document, and never comes back, even if it is removed and created again."""
-
-Vectors = NDArray[np.float32]
-"""Unit vectors, one to a row."""
 
 
 @dataclass(slots=True)

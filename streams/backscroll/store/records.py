@@ -142,6 +142,10 @@ class MessageRecord(Origin, Record):
             start = max(start, last)
         return " ".join(filter(None, [*pieces, self.content[start:].strip()]))
 
+    def reopen(self) -> Self:
+        """The message, due to be windowed and extracted again."""
+        return self.but(chunk="", reopened=self.reopened + 1)
+
     def cite(self, span: Span) -> Citation:
         origin = {name: getattr(self, name) for name in Origin.model_fields}
         return Citation(**origin, revision=self.revision, reread=self.reread, span=span)

@@ -10,6 +10,7 @@ from backscroll.ingest.repair import mending, repair
 from backscroll.ingest.revisions import arriving, deleting, editing
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.clock import Stamp, item_stamp
+from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import Message, session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest
@@ -62,22 +63,34 @@ def _said(request: Ingest, stamp: Stamp) -> list[tuple[Message, str, Stamp]]:
 
 @handles(Edit)
 async def edit(call: Call, request: Edit) -> Done:
-    arrival = editing(request.session_id, request.external_id, request.content, request.edited_at, call.stamp)
-    await _store(call.profile, [arrival])
+    own = await _by_our_id(call.profile, request)
+    external_id = own.external_id if own else request.external_id
+    if external_id is None:
+        raise InvalidInput("that message has no external id, so it can be deleted but not edited")
+    await _store(
+        call.profile,
+        [editing(request.session_id, external_id, request.content, request.edited_at, call.stamp)],
+    )
     return Done()
 
 
 @handles(DeleteMessage)
 async def delete_message(call: Call, request: DeleteMessage) -> Done:
     given, session_id = request.external_id, request.session_id
-    ids = [named_message_id(session_id, given)]
-    if is_digest(given):
-        # It may be our own id, of a message that has or has not arrived. Another session's is not meant.
-        own = await call.profile.records.one(MessageRecord, given)
-        if own is None or own.session_id == session_id:
-            ids.append(given)
+    await _by_our_id(call.profile, request)
+    # It may be our own id, even of a message that has yet to arrive.
+    ids = [named_message_id(session_id, given), *([given] if is_digest(given) else [])]
     await _store(call.profile, [deleting(id, session_id, call.stamp) for id in ids])
     return Done()
+
+
+async def _by_our_id(profile: Workspace, request: Edit | DeleteMessage) -> MessageRecord | None:
+    """The stored message, if the request names one by the id that we gave it."""
+    given = request.external_id
+    own = await profile.records.one(MessageRecord, given) if is_digest(given) else None
+    if own and own.session_id != request.session_id:
+        raise NotFound(f"the message {given} is in another session")
+    return own
 
 
 async def _store(profile: Workspace, arrivals: list[MessageRecord], *, backfill: bool = False) -> list[bool]:

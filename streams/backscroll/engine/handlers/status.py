@@ -17,7 +17,7 @@ from backscroll.store import tags
 from backscroll.store.interface import Kind, Where
 from backscroll.store.records import ChunkRecord, ProfileRecord
 
-_DUE = [tags.DUE_WINDOW, tags.DUE_EXTRACT, tags.DUE_EMBED, tags.DUE_MEND]
+_DUE = list(tags.DUE.values())
 _WORKED_ON: list[Kind] = ["message", "chunk", "chain", "memory", "marker"]
 
 
