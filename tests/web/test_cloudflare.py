@@ -112,6 +112,20 @@ def test_any_name_is_a_profile_or_a_session(api, name, awkward):
     assert result(api.get(f"{profile}/memories")) == []
 
 
+@pytest.mark.parametrize("part", ["", "/sessions/chat"])
+def test_a_deletion_that_finds_no_profile_still_covers_writes_on_their_way(api, profile, part):
+    assert "no profile" in refusal(api.delete(profile + part), 404)
+    refusal(api.get(f"{profile}/memories"), 404)
+    result(api.post(f"{profile}/ingest", json={"messages": [VIM], "sessionId": "chat", "backfill": True}))
+    assert not api.get(f"{profile}/memories").json()["result"]
+
+
+def test_a_deletion_in_an_unknown_namespace_does_not_create_it(api, name):
+    for part in ("/profiles/team", "/profiles/team/sessions/chat"):
+        assert "no namespace" in refusal(api.delete(f"/namespaces/{name}{part}"), 404)
+    refusal(api.get(f"/namespaces/{name}"), 404)
+
+
 def test_a_deletion_with_an_empty_name_deletes_nothing_larger(api, profile):
     result(api.post(f"{profile}/ingest", json={"messages": [VIM]}))
     for path in (f"{profile}/", f"{profile}/sessions/", f"{profile}/memories/", "/namespaces/default/"):

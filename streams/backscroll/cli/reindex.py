@@ -26,11 +26,11 @@ def reindex(as_json: shell.JsonOption = False) -> None:
 
 
 def _store(settings: Settings) -> "Store":
-    if not settings.url:
+    if settings.transport == "embedded":
         from backscroll.store.sqlite import SqliteStore
 
         return SqliteStore(settings.home)
-    if settings.url.lower().startswith("kafka://"):
+    if settings.transport == "kafka":
         from backscroll.store.opensearch import OpenSearchStore
 
         return OpenSearchStore(settings)

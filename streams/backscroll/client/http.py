@@ -1,7 +1,5 @@
 """The way to an engine through `backscroll serve`."""
 
-import ipaddress
-import re
 from typing import Any
 
 import httpx
@@ -10,6 +8,7 @@ import orjson
 from backscroll.model import errors
 from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
+from backscroll.model.network import check_token, is_http_url, is_loopback
 from backscroll.model.requests import R, Request
 from backscroll.settings import Settings
 
@@ -26,22 +25,6 @@ ERRORS: dict[int, type[BackscrollError]] = {
     503: errors.Unavailable,
 }
 
-_TOKEN = re.compile(r"[!-~]+")
-
-
-def check_token(token: str, setting: str = "BACKSCROLL_TOKEN") -> str:
-    """The token as it goes in a header. One read from a file often ends in a newline."""
-    if not _TOKEN.fullmatch(token := token.strip()):
-        raise InvalidInput(f"a token ({setting}) must be printable ASCII, with no spaces")
-    return token
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
 
 class HttpTransport:
     def __init__(self, settings: Settings) -> None:
@@ -49,7 +32,7 @@ class HttpTransport:
             self._base = httpx.URL((settings.url or "").strip().rstrip("/").removesuffix("/v1") + "/v1/")
         except httpx.InvalidURL as error:
             raise InvalidInput(f"the URL (BACKSCROLL_URL) is not valid: {error}") from None
-        if not self._base.host or not 0 <= (self._base.port or 0) <= 0xFFFF:
+        if not is_http_url(str(self._base)):
             raise InvalidInput("the URL (BACKSCROLL_URL) must look like http://host:8765")
         self._server = f"{self._base.scheme}://{self._base.netloc.decode()}"
         self._headers = {"Content-Type": "application/json"}

@@ -28,6 +28,7 @@ from backscroll.inference.errors import (
     TimedOut,
 )
 from backscroll.model.errors import BackscrollError
+from backscroll.model.network import is_http_url
 
 if TYPE_CHECKING:
     import openai
@@ -98,7 +99,7 @@ class Endpoint:
                 f"A model is named, but neither {self.prefix}_API_KEY nor {self.prefix}_BASE_URL is set"
             )
         url = (self.url or _OPENAI_URL).strip()
-        if not _is_http(url):
+        if not is_http_url(url):
             raise ModelMisconfigured(f"{self.prefix}_BASE_URL is not an http:// or https:// address")
         # Local servers want no key, but the client insists on one.
         key = self.key.get_secret_value().strip() if self.key else "none"
@@ -136,14 +137,6 @@ class Endpoint:
         if status in (HTTPStatus.INTERNAL_SERVER_ERROR, HTTPStatus.GATEWAY_TIMEOUT):
             return Stalled(said, retry_after)
         return ModelDown(said, retry_after)
-
-
-def _is_http(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -15,6 +15,7 @@ from mcp.server import Server, ServerRequestContext
 from backscroll.client.profile import Profile
 from backscroll.mcp.tools import TOOLS
 from backscroll.model.errors import BackscrollError, explain
+from backscroll.model.fields import without_nulls
 from backscroll.model.wire import shown
 
 log = logging.getLogger(__name__)
@@ -52,8 +53,7 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {shown(call.name)}")
-        # Some models give null for each argument that they mean to leave out.
-        given = {name: value for name, value in (call.arguments or {}).items() if value is not None}
+        given = without_nulls(call.arguments or {})
         try:
             result = await TOOLS[call.name].parse(given).run(target_of(context).profile)
         except Exception as error:

@@ -11,8 +11,9 @@ from backscroll.model.limits import NAME_CHARACTERS, NAMESPACE_CHARACTERS
 
 DEFAULT_NAMESPACE = "default"
 DEFAULT_SESSION = "default"
+NAMESPACE_PATTERN = f"^[A-Za-z0-9_-]{{1,{NAMESPACE_CHARACTERS}}}$"
 
-_NAMESPACE = re.compile(rf"[A-Za-z0-9_-]{{1,{NAMESPACE_CHARACTERS}}}")
+_NAMESPACE = re.compile(NAMESPACE_PATTERN)
 _DIGEST = re.compile(r"[0-9a-f]{32}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -1,10 +1,6 @@
 """Reads a JSON body, and gives up as soon as it is too large or too deep."""
 
-import codecs
-from typing import Any
-
 import numpy as np
-import orjson
 from starlette.requests import ClientDisconnect, Request
 
 from backscroll.model.errors import InvalidInput
@@ -54,15 +50,3 @@ async def read_body(request: Request) -> bytes:
     except ClientDisconnect:
         raise InvalidInput("the body was cut off") from None
     return bytes(body)
-
-
-def parse_object(body: bytes) -> dict[str, Any]:
-    """An empty body is an object with no fields."""
-    try:
-        fields = orjson.loads(body.removeprefix(codecs.BOM_UTF8).strip() or b"{}")
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(f"the body is not JSON in UTF-8: {error}") from None
-    if not isinstance(fields, dict):
-        raise InvalidInput("the body must be a JSON object")
-    # Many clients write null for every field that was not set.
-    return {name: value for name, value in fields.items() if value is not None}

@@ -1,22 +1,21 @@
 """Cloudflare Agent Memory's routes. Unlike the operations, they refuse an unknown namespace or profile."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 
 from backscroll.model import requests
 from backscroll.model.errors import NotFound
-from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
+from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
-from backscroll.model.results import RecallResult, Summary
+from backscroll.model.results import Done, RecallResult, Summary
 from backscroll.model.wire import OptionalName, shown
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Ingested, Page, PageInfo, Reply
 from backscroll.web.operations import Messages, ingest_in_batches
 from backscroll.web.routing import (
-    NAMESPACE_SCHEMA,
     PROFILE,
     Addressed,
     Calling,
@@ -30,7 +29,7 @@ router = api_router("Cloudflare Agent Memory")
 
 
 class NewNamespace(BaseModel):
-    name: Annotated[str, Field(pattern=NAMESPACE_SCHEMA["pattern"])]
+    name: Annotated[str, Field(pattern=NAMESPACE_PATTERN)]
 
 
 class NamespaceEntry(BaseModel):
@@ -141,8 +140,7 @@ async def get_summary(caller: Calling, ref: Addressed, body: requests.Summarize)
 
 @router.delete(PROFILE)
 async def delete_profile(caller: Calling, ref: Addressed) -> Reply[None]:
-    await _require_profile(caller, ref, writes=True)
-    await caller.call(ref, requests.DeleteProfile())
+    await _erase(caller, ref, requests.DeleteProfile())
     return Reply(result=None)
 
 
@@ -150,8 +148,7 @@ async def delete_profile(caller: Calling, ref: Addressed) -> Reply[None]:
 async def delete_session(caller: Calling, ref: Addressed, session: Segment) -> Reply[None]:
     """Deleting an unknown session is not an error."""
     request = requests.DeleteSession.parse({"sessionId": decoded(session, "sessionId")})
-    await _require_profile(caller, ref, writes=True)
-    await caller.call(ref, request)
+    await _erase(caller, ref, request)
     return Reply(result=None)
 
 
@@ -160,8 +157,19 @@ async def _require_namespace(caller: Caller, ref: ProfileRef) -> None:
         await caller.call(ref, requests.GetNamespace())
 
 
-async def _require_profile(caller: Caller, ref: ProfileRef, *, writes: bool = False) -> None:
-    caller.access.check(ref.namespace, writes=writes)
+async def _require_profile(caller: Caller, ref: ProfileRef) -> None:
     if not (await caller.call(ref, requests.GetStatus())).exists:
-        await _require_namespace(caller, ref)
-        raise NotFound(f"there is no profile {shown(ref.name)}")
+        await _refuse_unknown(caller, ref)
+
+
+async def _erase(caller: Caller, ref: ProfileRef, deletion: requests.Request[Done]) -> None:
+    """Sent even for an unknown profile: its first writes may have been accepted, and not yet stored."""
+    existed = (await caller.call(ref, requests.GetStatus())).exists
+    await caller.call(ref, deletion)
+    if not existed:
+        await _refuse_unknown(caller, ref)
+
+
+async def _refuse_unknown(caller: Caller, ref: ProfileRef) -> NoReturn:
+    await _require_namespace(caller, ref)
+    raise NotFound(f"there is no profile {shown(ref.name)}")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from backscroll.client.http import is_loopback
+from backscroll.model.network import is_loopback
 from backscroll.web.envelope import failure
 from backscroll.web.tokens import Forbidden, Tokens
 

@@ -10,9 +10,9 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
 from backscroll.model.errors import InvalidInput
-from backscroll.model.ids import ProfileRef
-from backscroll.model.limits import NAMESPACE_CHARACTERS
-from backscroll.web.body import parse_object, read_body
+from backscroll.model.fields import read_fields
+from backscroll.model.ids import NAMESPACE_PATTERN, ProfileRef
+from backscroll.web.body import read_body
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Failure
 
@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
 
 PROFILE = "/namespaces/{namespace}/profiles/{profile}"
 
-NAMESPACE_SCHEMA: dict[str, Any] = {"pattern": f"^[A-Za-z0-9_-]{{1,{NAMESPACE_CHARACTERS}}}$"}
+NAMESPACE_SCHEMA: dict[str, Any] = {"pattern": NAMESPACE_PATTERN}
 NamespaceSegment = Annotated[str, Path(json_schema_extra=NAMESPACE_SCHEMA, examples=["default"])]
 Segment = Annotated[str, Path(description="Up to 256 characters, percent-encoded.", min_length=1)]
 
@@ -56,8 +56,8 @@ class _JsonRequest(Request):
 
     def __init__(self, request: Request, body: bytes) -> None:
         super().__init__({**request.scope, "headers": [(b"content-type", b"application/json")]})
-        self._fields = parse_object(body)
-        self._text = body or b"{}"
+        self._text = body.strip() or b"{}"
+        self._fields = read_fields(self._text, "the body")
 
     async def body(self) -> bytes:
         return self._text

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from backscroll.client.http import is_loopback
 from backscroll.client.transport import Transport
 from backscroll.model.errors import InvalidInput, Unavailable
+from backscroll.model.network import is_loopback
 from backscroll.model.wire import shown
 from backscroll.web.app import create_app
 from backscroll.web.tokens import Tokens

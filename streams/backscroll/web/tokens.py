@@ -4,9 +4,9 @@ import hashlib
 import hmac
 import re
 
-from backscroll.client.http import check_token
 from backscroll.model.errors import InvalidInput, Unauthorized
 from backscroll.model.ids import check_namespace
+from backscroll.model.network import check_token
 from backscroll.model.wire import Wire
 from backscroll.settings import Settings
 

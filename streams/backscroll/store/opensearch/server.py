@@ -14,6 +14,7 @@ import orjson
 from opensearchpy import AsyncOpenSearch, JSONSerializer, exceptions
 
 from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
+from backscroll.model.network import is_http_url
 from backscroll.settings import Settings
 
 Json = dict[str, Any]
@@ -197,13 +198,10 @@ def _line(text: object) -> str:
 
 def _address(url: str) -> str:
     """The URL without its credentials."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    except ValueError:
-        pass
-    raise InvalidInput("BACKSCROLL_OPENSEARCH_URL must look like http://host:9200 or https://host:9200")
+    if not is_http_url(url):
+        raise InvalidInput("BACKSCROLL_OPENSEARCH_URL must look like http://host:9200 or https://host:9200")
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 def _trust(settings: Settings) -> ssl.SSLContext:
