@@ -49,12 +49,32 @@ async def test_only_what_was_said_in_public_is_shared(matrix, bot, client):
     await matrix.post(public, "public")
     await matrix.post(private, "private")
     await matrix.post(opened, "before")
-    await matrix.call("PUT", f"/rooms/{opened}/state/m.room.join_rules", "Ana", {"join_rule": "public"})
+    await set_join_rule(matrix, opened, "public")
     await matrix.post(opened, "after")
     async with bot(shared="club"):
         await holds(client.profile(matrix.session(private)), "private")
         await holds(client.profile(matrix.session(opened)), "before")
         await holds(client.profile("club"), "public", "after")
+
+
+async def set_join_rule(matrix, room, rule):
+    await matrix.call("PUT", f"/rooms/{room}/state/m.room.join_rules", "Ana", {"join_rule": rule})
+
+
+async def test_editing_what_was_said_in_private_does_not_share_it(matrix, bot, client, monkeypatch):
+    monkeypatch.setattr(matrix_module, "_PAGE_EVENTS", 1)
+    room = await matrix.open_channel(private=True)
+    early, late = await matrix.post(room, "early"), await matrix.post(room, "late")
+    await set_join_rule(matrix, room, "public")
+    edit = await matrix.edit(room, early, "early, edited")
+    await matrix.edit(room, await matrix.post(room, "open"), "open, edited")
+    own = client.profile(matrix.session(room))
+    async with bot(shared="club"):
+        await holds(own, "early, edited", "late")
+        await matrix.edit(room, late, "late, edited")
+        await matrix.delete(room, edit)
+        await holds(own, "early", "late, edited")
+        await holds(client.profile("club"), "open, edited")
 
 
 async def test_a_reply_is_text_and_pings_nobody(matrix, bot, client):

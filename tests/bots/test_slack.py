@@ -139,6 +139,48 @@ async def test_only_public_channels_share(slack, bot, client, channel):
         assert "4417" in (await eventually(lambda: slack.answers(direct, asked)))[0]
 
 
+async def test_an_edit_in_a_channel_since_closed_leaves_the_shared_profile(
+    slack, bot, client, channel, profile
+):
+    edited, club = await slack.post(channel, "open"), client.profile("club")
+    await slack.post(channel, "untouched")
+    async with bot(shared="club"):
+        await holds(club, "open", "untouched")
+        slack.channels[channel]["is_private"] = True
+        await slack.edit(channel, edited, "closed")
+        await holds(profile, "closed")
+        slack.channels[channel]["is_private"] = False
+        await slack.edit(channel, edited, "closed, and edited again")
+        await holds(profile, "closed, and edited again")
+        await holds(club, "untouched")
+
+
+async def test_a_link_to_a_private_channel_does_not_name_it(slack, bot, client, channel):
+    private = await slack.open_channel(private=True, name="merger")
+    await slack.post(private, "hello")
+    async with bot(shared="club"):
+        await holds(client.profile(slack.session(private)), "hello")
+        await slack.post(channel, f"see <#{private}|> and <#{channel}|>")
+        await holds(client.profile("club"), f"see #{private} and #{channel.lower()}")
+
+
+async def test_a_conversation_cleared_while_the_bot_was_down_is_erased(slack, bot, client):
+    direct = await slack.open_channel(is_im=True)
+    slack.messages[direct].clear()
+    first = await slack.post(direct, "one", age=DAY)
+    await slack.post(direct, "two")
+    profile = client.profile(slack.session(direct))
+    async with bot():
+        await holds(profile, "one", "two")
+        await answer(slack, direct, "help")
+    await slack.delete(direct, first)
+    async with bot():
+        await holds(profile, "two")
+    slack.messages[direct].clear()
+    async with bot():
+        await holds(profile)
+
+
 async def test_it_remembers_and_forgets_when_told(slack, bot, channel, profile):
     async with bot():
         await eventually(lambda: slack.sockets)

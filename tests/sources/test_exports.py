@@ -138,3 +138,13 @@ def test_a_file_that_is_not_in_the_format_named_is_reported(read_text, forced):
 def test_a_missing_path_is_refused_before_anything_is_read(read, samples):
     with pytest.raises(InvalidInput, match=r"nowhere\.json: No such file"):
         read(samples / "team.json", "nowhere.json")
+
+
+def test_a_slack_link_to_a_private_channel_does_not_name_it(read, tmp_path):
+    day = [{"type": "message", "ts": "1700000000.000100", "user": "U1", "text": "see <#G1|> and <#C1|>"}]
+    (tmp_path / "general").mkdir()
+    (tmp_path / "general" / "2023-11-14.json").write_text(json.dumps(day))
+    (tmp_path / "channels.json").write_text(json.dumps([{"id": "C1", "name": "general"}]))
+    (tmp_path / "groups.json").write_text(json.dumps([{"id": "G1", "name": "merger"}]))
+    assert read(tmp_path).texts == ["see #G1 and #general"]
+    assert read(tmp_path, channels=("G1",)).texts == []

@@ -17,6 +17,7 @@ import nio
 from backscroll.bots.matrix_events import Event, addressed_words, is_public, to_message
 from backscroll.bots.platform import Behind, Change, Channel, Deleted, Reply, Request, Said
 from backscroll.bots.progress import Progress
+from backscroll.model.clock import to_ms
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
 from backscroll.model.ids import digest
 
@@ -68,6 +69,7 @@ class Matrix:
         channel = Channel(channel_id, f"matrix-{channel_id}", private=not all(access))
         names: dict[str, str] = {}
         requests: list[Change] = []
+        edits: list[Said] = []
         while start:
             page = await self._call(
                 self._client.room_messages(channel_id, start, mark, limit=_PAGE_EVENTS, message_filter=_READ)
@@ -79,12 +81,21 @@ class Matrix:
                     # Going back in time: what was said before the room was opened stays private.
                     if event.opened_the_room:
                         channel = replace(channel, private=True)
-                    elif change := await self._change(channel, event, names, progress):
-                        (requests if isinstance(change, Request) else changes).append(change)
+                        _note_opening(progress, channel_id, event)
+                        continue
+                    match await self._change(channel, event, names, progress):
+                        case Request() as request:
+                            requests.append(request)
+                        case Said() as edit if edit.message.edited_at:
+                            edits.append(edit)
+                        case Said() | Deleted() as change:
+                            changes.append(change)
                 except (InvalidInput, NotFound) as error:
                     log.warning("event %s in %s was left out: %s", raw.get("event_id"), channel_id, error)
             yield changes[::-1]
             start = page.end if page.end != start else None
+        # Only now is it known when the room was last opened.
+        yield [_as_private_as_its_original(edit, progress) for edit in reversed(edits)]
         yield requests[::-1]
         progress.put("rooms", {channel_id: now or ""})
         if mark is None:
@@ -194,3 +205,19 @@ class Matrix:
                 f"the homeserver answered {status} {getattr(response, 'status_code', None) or ''}".strip()
             )
         return response
+
+
+def _opened_at(progress: Progress, room_id: str) -> int:
+    return int(progress.get("opened", room_id) or 0)
+
+
+def _note_opening(progress: Progress, room_id: str, event: Event) -> None:
+    latest = max(_opened_at(progress, room_id), to_ms(event.origin_server_ts))
+    progress.put("opened", {room_id: str(latest)})
+
+
+def _as_private_as_its_original(edit: Said, progress: Progress) -> Said:
+    said = edit.message.timestamp
+    if said and to_ms(said) > _opened_at(progress, edit.channel.id):
+        return edit
+    return replace(edit, channel=replace(edit.channel, private=True))

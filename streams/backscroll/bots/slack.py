@@ -191,9 +191,9 @@ class Slack:
             info = self._channels[channel_id] = (await self._call("conversations.info", channel=channel_id))[
                 "channel"
             ]
-            self._workspace.channels[channel_id] = info.get("name", channel_id)
         # People from outside the workspace read a Slack Connect channel.
         private = any(info.get(flag) for flag in ("is_private", "is_im", "is_mpim", "is_ext_shared"))
+        self._workspace.channels[channel_id] = channel_id if private else info.get("name", channel_id)
         return Channel(channel_id, session_of(channel_id), private)
 
     async def _learn_names(self, user_ids: Iterable[str]) -> None:

@@ -14,6 +14,8 @@ from backscroll.sources.slack_message import SlackMessage
 
 # An edit to a reply leaves no trace on its thread, and reading a thread costs a call.
 _ACTIVE_THREAD_SECONDS = 7 * 24 * 3600
+# The free plan hides what is 90 days old. A day is left for clocks and rounding.
+_ALWAYS_SHOWN_SECONDS = 89 * 24 * 3600
 
 Pages = Callable[[str | None], AsyncIterator[list[SlackMessage]]]
 """The pages of a thread, or with `None` of the channel."""
@@ -61,8 +63,9 @@ class Ledger:
                 self._progress.drop(self._messages, gone)
                 self._progress.put(self._threads, {opening.ts: _thread_mark(opening)})
 
-        # What is older than all that Slack shows was hidden by the plan's limit or by retention, not deleted.
-        gone = [key for thread, keys in unseen.items() if float(thread) >= oldest for key in keys]
+        # What is old, and older than all that Slack shows, was hidden by the plan's limit and not deleted.
+        shown_from = min(oldest, time.time() - _ALWAYS_SHOWN_SECONDS)
+        gone = [key for thread, keys in unseen.items() if float(thread) >= shown_from for key in keys]
         yield [], _ids(gone)
         self._progress.drop(self._messages, gone)
 

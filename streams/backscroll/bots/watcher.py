@@ -9,19 +9,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from backscroll.backoff import Backoff
+from backscroll.bots.homes import Homes
 from backscroll.bots.platform import Behind, Change, Channel, Deleted, Platform, Reply, Request, Said
 from backscroll.bots.progress import Progress
 from backscroll.bots.replies import respond
 from backscroll.client.connection import Client
-from backscroll.client.profile import Profile
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.errors import BackscrollError, NotFound, Unauthorized, Unavailable
 from backscroll.model.message import Message
 
 log = logging.getLogger(__name__)
 
-_FIRST_PAUSE_SECONDS = 0.5
-_LONGEST_PAUSE_SECONDS = 30
+_BACKOFF = Backoff((Unavailable,), first_seconds=0.5, longest_seconds=30)
 _HISTORY_WAIT_SECONDS = 10
 _STILL_READING = "\n(I am still reading this channel's history.)"
 _OUT_OF_REACH = Reply("I can't reach my memory just now. Please try again later.")
@@ -36,7 +36,7 @@ async def watch(
         with closing(Progress(progress_file(account))) as progress:
             log.info("watching as %s", account)
             async with asyncio.TaskGroup() as tasks:
-                await _Watcher(platform, client, progress, shared, tasks).run()
+                await _Watcher(platform, Homes(client, progress, shared), progress, tasks).run()
     except* BackscrollError as errors:
         raise errors.exceptions[0] from None
     finally:
@@ -45,34 +45,19 @@ async def watch(
 
 async def _persistently(work: Callable[[], Awaitable[object]]) -> None:
     """Outlasts an outage. Every write here can be repeated without harm."""
-    pause = _FIRST_PAUSE_SECONDS
-    while True:
-        try:
-            await work()
-        except Unavailable as error:
-            log.warning("%s; trying again in %g s", error, pause)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-        except NotFound as error:
-            log.warning("%s", error)
-            return
-        else:
-            return
+    try:
+        await _BACKOFF.outlast(work, partial(log.warning, "%s; trying again"))
+    except NotFound as error:
+        log.warning("%s", error)
 
 
 class _Watcher:
     def __init__(
-        self,
-        platform: Platform,
-        client: Client,
-        progress: Progress,
-        shared: str | None,
-        tasks: asyncio.TaskGroup,
+        self, platform: Platform, homes: Homes, progress: Progress, tasks: asyncio.TaskGroup
     ) -> None:
         self._platform = platform
-        self._client = client
+        self._homes = homes
         self._progress = progress
-        self._shared = client.profile(shared) if shared is not None else None
         self._tasks = tasks
         self._behind: set[str] = set()
         self._reading: dict[str, asyncio.Task[None]] = {}
@@ -85,7 +70,7 @@ class _Watcher:
         while True:
             await _persistently(self._listen)
             # The platform turned something down. It has been logged, and may not last.
-            await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(_BACKOFF.longest_seconds)
 
     async def _listen(self) -> None:
         async with aclosing(self._platform.listen(self._progress)) as events:
@@ -122,18 +107,9 @@ class _Watcher:
             if isinstance(change, Said):
                 batches.setdefault(change.channel, []).append(change.message)
             elif isinstance(change, Deleted):
-                await self._delete(change.channel, change.external_id)
+                await self._homes.delete(change.channel, change.external_id)
         for channel, messages in batches.items():
-            # Live ones too: an edit must not bring back a message of a deleted session.
-            await self._profile(channel).ingest(messages, wait=False, backfill=True)
-
-    async def _delete(self, channel: Channel, external_id: str) -> None:
-        # The channel may have changed between public and private since the message was stored.
-        for profile in filter(None, (self._client.profile(channel.session), self._shared)):
-            await profile.delete_message(channel.session, external_id)
-
-    def _profile(self, channel: Channel) -> Profile:
-        return self._shared if self._shared and not channel.private else self._client.profile(channel.session)
+            await self._homes.store(channel, messages)
 
     async def _serve_live(self, request: Request) -> None:
         unread = False
@@ -151,8 +127,8 @@ class _Watcher:
             try:
                 if request.message.edited_at:
                     # Before the mention was added it was stored, and would now be its own evidence.
-                    await self._delete(channel, name)
-                reply = await respond(self._profile(channel), request)
+                    await self._homes.delete(channel, name)
+                reply = await respond(self._homes.profile(channel), request)
             except Unauthorized:
                 raise
             except BackscrollError as error:

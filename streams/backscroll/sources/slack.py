@@ -57,10 +57,12 @@ def days(
         for each in _listed(folder.get(root / name), _Channel):
             each.is_private |= name != _PUBLIC_LIST
             channels[unicodedata.normalize("NFC", each.name or each.id)] = each
-    workspace = Workspace(users, {each.id: name for name, each in channels.items()}, zone=options.zone)
+    public = {each.id: name for name, each in channels.items() if not each.is_private}
+    workspace = Workspace(users, public, zone=options.zone)
     bots = {user.id for user in users.values() if user.is_bot and (user.shown or "").lower() == _BOT_NAME}
 
-    chosen = {workspace.channels.get(name, name.removeprefix("#")) for name in options.channels}
+    names = {each.id: name for name, each in channels.items()}
+    chosen = {names.get(name, name.removeprefix("#")) for name in options.channels}
     if unknown := chosen - channels.keys():
         raise InvalidInput(f"the Slack export has no channel {shown(min(unknown))}")
 

@@ -99,6 +99,7 @@ class Workspace:
 
     users: dict[str, SlackUser] = field(default_factory=dict)
     channels: dict[str, str] = field(default_factory=dict)
+    """Never the name of a private one: a public message can link to it, and Slack shows no name there."""
     url: str = "https://slack.com/"
     zone: tzinfo | None = None
     """For every message. Without it, a message is in its author's zone."""
