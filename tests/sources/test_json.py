@@ -94,6 +94,17 @@ def test_broken_json_is_not_taken_for_csv(read_text):
     assert (found.messages, found.problems[0][:30]) == ([], "chat.json:1: is not valid JSON")
 
 
+def test_a_bad_byte_in_a_document_is_named_and_what_came_before_is_kept(read_text):
+    found = read_text("chat.json", b'[\n{"content": "one"},\n{"content": "caf\xe9 noir"}\n]')
+    assert found.texts == ["one"]
+    assert found.problems == ["chat.json:3: is not valid JSON: invalid bytes in UTF8 string"]
+
+
+def test_a_long_line_is_not_cut_inside_a_character(read_text):
+    text = "語" * 50_000
+    assert read_text("chat.json", f'[{{"content": "{text}"}}]').texts == [text]
+
+
 def test_utf16_is_refused_by_name(read_text):
     found = read_text("chat.json", GOOD.encode("utf-16"))
     assert found.problems == ["chat.json:1: is not UTF-8 text; save the file as UTF-8"]

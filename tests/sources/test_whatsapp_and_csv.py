@@ -147,3 +147,25 @@ def test_what_a_spreadsheet_does_to_numbers_is_undone_or_named(read_text):
 
 def test_csv_with_no_column_of_text_says_which_it_looks_for(read_text):
     assert '"content", "text" or "message"' in read_text("chat.csv", "a,b\n1,2\n").problems[0]
+
+
+def test_overlapping_csv_files_with_no_session_give_a_row_one_name(read_text):
+    rows = [f"2025-04-0{day}T09:00Z,Bo,day {day}\n" for day in (1, 2, 3)]
+    first, later = (
+        read_text("chat.csv", "time,from,text\n" + "".join(part)) for part in (rows[:2], rows[1:])
+    )
+    assert first.names[1] == later.names[0]
+    assert "--session" in later.notes[0]
+
+
+def test_the_row_numbers_of_two_csv_files_do_not_clash(read_text):
+    first, other = (read_text("chat.csv", f"id,text\n1,{text}\n") for text in ("boats", "trains"))
+    assert first.names != other.names
+    assert "--session" in other.notes[0]
+    assert read_text("chat.csv", "id,text\n1,boats\n", session="club").notes == []
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_a_csv_line_that_is_not_utf8_is_named_whatever_ends_the_lines(read_text, ending):
+    found = read_text("chat.csv", ending.join([b"id,text", "1,Åsa".encode(), b"2,caf\xe9"]))
+    assert found.problems == ["chat.csv:3: is not UTF-8 text; save the file as UTF-8"]

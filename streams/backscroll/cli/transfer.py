@@ -16,7 +16,7 @@ from backscroll.cli import shell
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.results import Changed
 from backscroll.model.wire import shown
-from backscroll.sources.files import STDIN, File, checked, open_path
+from backscroll.sources.files import STDIN, File, open_path
 from backscroll.sources.reading import Problem
 
 # A profile with nothing in it exports only its header and its end.
@@ -106,7 +106,7 @@ async def _records(source: File) -> AsyncIterator[Any]:
         if blank:
             raise InvalidInput(f"line {blank}: is blank; an export has a record on every line")
         try:
-            yield orjson.loads(checked(number, line))
+            yield orjson.loads(line)
         except orjson.JSONDecodeError:
             cause = "is not JSON" if line.endswith("\n") else "is not JSON; the export may be cut short"
             raise InvalidInput(f"line {number}: {cause}") from None

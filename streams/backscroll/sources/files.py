@@ -2,13 +2,13 @@
 
 import gzip
 import io
-import re
 import shutil
 import sys
 import tempfile
 import unicodedata
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -21,11 +21,10 @@ from backscroll.model.limits import HTTP_BODY_BYTES, KIB, MIB
 from backscroll.sources.reading import Problem
 
 STDIN = "-"
-LINE_CHARACTERS = HTTP_BODY_BYTES
+LINE_BYTES = HTTP_BODY_BYTES
 
 _HEAD_CHARACTERS = 256 * KIB
 _GZIP_MAGIC = b"\x1f\x8b"
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass
@@ -42,47 +41,52 @@ class File:
     def suffix(self) -> str:
         return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
 
-    def pieces(self, limit: int) -> Iterator[tuple[int, str]]:
-        """Numbered lines, the long ones cut into pieces. Pass each through `checked`."""
-        number = 1
-        with self._text() as (text, raw):
-            due = 0
+    def pieces(self, limit: int) -> Iterator[tuple[int, bytes]]:
+        """Numbered lines, the long ones cut into pieces."""
+        number, due = 1, 0
+        # Latin-1 leaves every byte as it is, and a text stream knows all three kinds of line ending.
+        with self._bytes() as (data, raw), io.TextIOWrapper(data, "latin-1") as text:
             while piece := text.readline(limit):
-                yield number, piece
+                yield number, piece.encode("latin-1")
                 number += piece[-1] == "\n"
                 if (due := due - len(piece)) < 0:
                     self.position, due = raw.tell(), 64 * KIB
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        for number, line in self.pieces(LINE_CHARACTERS):
-            if len(line) == LINE_CHARACTERS:
-                raise Problem(f"the line is over the limit of {LINE_CHARACTERS // MIB} MiB", number)
+    def byte_lines(self) -> Iterator[tuple[int, bytes]]:
+        for number, line in self.pieces(LINE_BYTES):
+            if len(line) == LINE_BYTES:
+                raise Problem(f"the line is over the limit of {LINE_BYTES // MIB} MiB", number)
             yield number, line
 
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return ((number, decoded(number, line)) for number, line in self.byte_lines())
+
     def head(self) -> str:
-        with self._text() as (text, _):
+        """Enough to recognise the format by. None of it is stored, so a bad byte can wait for its line."""
+        with self._bytes() as (data, _), io.TextIOWrapper(data, "utf-8", "replace") as text:
             return text.read(_HEAD_CHARACTERS)
 
     @contextmanager
-    def _text(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
+    def _bytes(self) -> Iterator[tuple[gzip.GzipFile | IO[bytes], IO[bytes]]]:
         try:
             with self.open() as raw:
                 zipped = raw.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
                 raw.seek(0)
                 data = gzip.GzipFile(fileobj=raw) if zipped else raw
-                # Bad bytes are let through so that `checked` can name their line.
-                with io.TextIOWrapper(data, encoding="utf-8-sig", errors="surrogateescape") as text:
-                    yield text, raw
+                if data.read(len(BOM_UTF8)) != BOM_UTF8:
+                    data.seek(0)
+                yield data, raw
         except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
             raise Problem(f"the archive is damaged or cut short: {error}") from None
         except OSError as error:
             raise Problem(f"cannot be read: {error.strerror or error}") from None
 
 
-def checked(number: int, line: str) -> str:
-    if not line.isascii() and _UNDECODED.search(line):
-        raise Problem("is not UTF-8 text; save the file as UTF-8", number)
-    return line
+def decoded(number: int, line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        raise Problem("is not UTF-8 text; save the file as UTF-8", number) from None
 
 
 Folder = dict[PurePosixPath, File]

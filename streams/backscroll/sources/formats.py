@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from backscroll.sources import chatgpt, claude_code, discord, messages, slack, table, telegram, whatsapp
-from backscroll.sources.files import File, checked
+from backscroll.sources.files import File
 from backscroll.sources.json_stream import outline
 from backscroll.sources.reading import Item, Options
 
@@ -45,8 +45,9 @@ def recognise(file: File) -> Format | None:
     head = file.head()
     paths = outline(head)
     found = next((name for name, reader in READERS.items() if reader.recognises(head, paths)), None)
-    if found is None:
-        checked(1, head.partition("\n")[0])
+    if found is None and not paths:
+        # Reading a line raises if the cause is the encoding.
+        next(file.lines(), None)
     return found
 
 

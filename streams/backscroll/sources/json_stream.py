@@ -11,10 +11,10 @@ import ijson
 import orjson
 
 from backscroll.model.limits import KIB
-from backscroll.sources.files import File, checked
+from backscroll.sources.files import File, decoded
 from backscroll.sources.reading import Problem
 
-_PIECE_CHARACTERS = 64 * KIB
+_PIECE_BYTES = 64 * KIB
 _DEPTH = 200
 _END = "end"
 
@@ -107,8 +107,8 @@ class JsonStream:
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
         try:
-            for self.line, piece in file.pieces(_PIECE_CHARACTERS):
-                parser.send(checked(self.line, piece).encode())
+            for self.line, piece in file.pieces(_PIECE_BYTES):
+                parser.send(piece)
                 yield from events
                 events.clear()
             parser.close()
@@ -130,22 +130,22 @@ def _reason(error: Exception) -> str:
 
 def json_lines(file: File) -> Iterator[tuple[int, Any] | Problem]:
     """The value on each line that is not blank."""
-    for number, line in file.lines():
-        # Files joined with `cat` keep their byte-order marks.
-        if text := line.strip().removeprefix("\ufeff"):
-            try:
-                yield number, orjson.loads(checked(number, text))
-            except orjson.JSONDecodeError as error:
-                yield Problem(f"is not valid JSON: {error.msg} at column {error.colno}", number)
-            except Problem as problem:
-                yield problem
+    for number, line in file.byte_lines():
+        try:
+            # Files joined with `cat` keep their byte-order marks.
+            if text := decoded(number, line).strip().removeprefix("\ufeff"):
+                yield number, orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            yield Problem(f"is not valid JSON: {error.msg} at column {error.colno}", number)
+        except Problem as problem:
+            yield problem
 
 
 def outline(head: str) -> set[str]:
     """The paths in the opening of a JSON text, such as `messages.item.author`."""
     paths = set()
     with suppress(ijson.JSONError, ValueError):
-        for path, _, _ in ijson.parse(head.encode(errors="replace"), multiple_values=True):
+        for path, _, _ in ijson.parse(head.encode(), multiple_values=True):
             if path.count(".") > _DEPTH:
                 break
             paths.add(path)

@@ -9,11 +9,12 @@ from datetime import datetime
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import shown
-from backscroll.sources.files import LINE_CHARACTERS, File, checked
+from backscroll.sources.files import LINE_BYTES, File
 from backscroll.sources.reading import (
     DateOrder,
     DerivedIds,
     Item,
+    Note,
     Options,
     Problem,
     Skip,
@@ -43,6 +44,12 @@ _PROBED_LINES = 20
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 _POINT_ZERO = re.compile(r"\A(\d+)\.0\Z")
 _SERIAL_DATE = re.compile(r"\d{5}([.,]\d+)?")
+_UNNAMED_SESSION = "csv"
+_UNNAMED = Note(f'its rows that name no session joined the session "{_UNNAMED_SESSION}"; see --session')
+_BY_OPENING = Note(
+    "its rows that name no session got one from the first of them; "
+    "to import a file that overlaps it without repeats, give both the same --session"
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ def read(file: File, options: Options) -> Iterator[Item]:
     header = _find_header(file.head())
     if header is None:
         raise Problem('has no header row with a column named "content", "text" or "message"')
-    csv.field_size_limit(LINE_CHARACTERS)
+    csv.field_size_limit(LINE_BYTES)
     rows = (row for row in _rows(file, header) if not isinstance(row, Problem))
     order = settle_order(((line, _when(row)) for line, row in rows), options)
     return in_session(_messages(file, header, order, options), options.session)
@@ -88,7 +95,7 @@ def _find_header(head: str) -> _Header | None:
 
 
 def _rows(file: File, header: _Header) -> Iterator[tuple[int, dict[str, str]] | Problem]:
-    lines = (checked(number, line) for number, line in file.lines() if number > header.line)
+    lines = (line for number, line in file.lines() if number > header.line)
     reader = csv.reader(
         lines, delimiter=header.delimiter, skipinitialspace=header.delimiter != "\t", strict=True
     )
@@ -117,16 +124,17 @@ def _when(row: dict[str, str]) -> str:
 
 
 def _messages(file: File, header: _Header, order: DateOrder, options: Options) -> Iterator[Item]:
-    ids, naive = DerivedIds(), False
+    ids = DerivedIds()
+    notes: set[Note] = set()
 
     def moment(text: str | None, field: str) -> datetime | None:
-        nonlocal naive
         if not text:
             return None
         if _SERIAL_DATE.fullmatch(text):
             raise InvalidInput(f"{shown(text)} is a spreadsheet's day number; format that column as a date")
         written = read_time(text, order, field)
-        naive = naive or written.tzinfo is None
+        if written.tzinfo is None and options.zone is None:
+            notes.add(UTC_ASSUMED)
         return in_zone(written, options.zone)
 
     def message(row: dict[str, str]) -> Message | Skip:
@@ -137,12 +145,20 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
         # A column of numbers with a gap in it comes back from a data frame as 12.0.
         row |= {key: _POINT_ZERO.sub(r"\1", value) for key, value in row.items() if key.endswith("_id")}
         name, when = row.get("external_id"), moment(_when(row), "timestamp")
+        session = row.get("session_id") or options.session
         if when and not name:
             name = ids.next(f"{when:%Y-%m-%dT%H:%M:%S}", row.get("author"), row["content"])
+            # Such an id is the same in every file, whereas two files' own ids could clash in one session.
+            if not session:
+                session = _UNNAMED_SESSION
+                notes.add(_UNNAMED)
+        elif not session:
+            notes.add(_BY_OPENING)
         fields = {
             **row,
             "role": row.get("role", "").lower() or "user",
             "url": row.get("url") or None,
+            "session_id": session,
             "external_id": name,
             "timestamp": when,
             "edited_at": moment(row.get("edited_at"), "editedAt"),
@@ -151,5 +167,4 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
 
     for row in _rows(file, header):
         yield row if isinstance(row, Problem) else attempt(row[0], message, row[1])
-    if naive and options.zone is None:
-        yield UTC_ASSUMED
+    yield from sorted(notes, key=lambda note: note.text)

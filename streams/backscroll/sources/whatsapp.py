@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from backscroll.model.limits import CONTENT_BYTES
 from backscroll.model.message import Message
-from backscroll.sources.files import File, checked
+from backscroll.sources.files import File
 from backscroll.sources.reading import (
     DateOrder,
     DerivedIds,
@@ -105,7 +105,7 @@ def _session(file: File) -> str | None:
 def _entries(file: File) -> Iterator[_Entry]:
     entry, ios = None, None
     for number, line in file.lines():
-        match = _OPENING.match(checked(number, line))
+        match = _OPENING.match(line)
         # Messages copied into a message open in the iOS way, on Android too.
         if match and ios in (None, bool(match["ios"])):
             if entry:
