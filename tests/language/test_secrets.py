@@ -12,6 +12,7 @@ CREDENTIALS = [
     "ghp" + "_" + FILLER,
     "xox" + "b-1234-" + FILLER,
     "AK" + "IA" + "A1B2" * 4,
+    "syt" + "_Ym90_" + FILLER[:20] + "_0aB1cD",
     "AI" + "za" + FILLER,
     "123456789" + ":AA" + FILLER,
     ".".join(["ey" + "J" + FILLER, FILLER, FILLER]),
@@ -30,6 +31,17 @@ FRAMES = [
     "The password for the staging box is now `{}`",
     "I changed the password to {}",
     "mysql --password {} shop",
+    "password is ```{}```",
+    "password: ```\n{}\n```",
+    "the password is:\n```text\n{}\n```",
+    "password:\n{}\nuser: bo",
+    "API key:\r\n  {}",
+    "log in as bo with password {} and tell me",
+    "curl -s \\\n  -u admin:{} localhost",
+    "curl --user 'admin:{}' localhost",
+    "mysql -u root -p{} shop",
+    "mysqldump -p'{}' shop",
+    "password is “{}”",
     "la contraseña es {}",
     "密码是{}。",
 ]
@@ -43,6 +55,11 @@ def test_a_credential_of_a_known_shape_is_masked_anywhere(credential):
 @pytest.mark.parametrize("frame", FRAMES)
 def test_a_value_introduced_as_a_credential_is_masked(frame):
     assert mask_secrets(frame.format("tiger" + "42Lily")) == frame.format("[secret]")
+
+
+@pytest.mark.parametrize(("quote", "value"), [('"', "it's-4-me"), ("'", 'say "4" twice'), ("```", "a`b4")])
+def test_a_quoted_password_runs_to_the_quote_that_opened_it(quote, value):
+    assert mask_secrets(f"password={quote}{value}{quote} ok") == f"password={quote}[secret]{quote} ok"
 
 
 def test_a_password_that_is_a_plain_word_is_masked_when_it_ends_the_clause():
@@ -61,6 +78,20 @@ def test_a_password_that_is_a_plain_word_is_masked_when_it_ends_the_clause():
         "password = os.environ['DB']",
         "PASSWORD=${DB_PASSWORD}",
         "max_tokens=4096",
+        "To reset your password:\n1. Open settings",
+        "Enter your password:\nThanks",
+        "change the password:\n```\npasswd bo2\n```",
+        "password:\nuser_name: bo",
+        "we store the password sha256 hashed",
+        "I typed the password 3times",
+        "see the password PROJ-1234 ticket",
+        "the password manager 1Password",
+        "docker run -u 1000:1000 -p8080:80 mysql -p3306:3306",
+        "curl localhost | docker run -u www:www app",
+        "curl -u admin:$PASSWORD localhost",
+        "mysql -u root -p shop --port 3306",
+        "find /var/lib/mysql -print",
+        "mat_mul_with_a_rather_long_function_name",
         "the secret is patience",
         "the bearer of bad news",
         "http://localhost:8080/a@b",
@@ -85,6 +116,10 @@ PIECES = [
     "://a:",
     "@h",
     "Bearer ",
+    "```",
+    "\n",
+    "curl -u a:",
+    "mysql -p",
     ".",
 ]
 

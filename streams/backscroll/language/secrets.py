@@ -21,6 +21,7 @@ _PROVIDER_TOKEN = re.compile(
       | AIza[\w-]{{30,}} | ya29\.[\w-]{{20,}} | GOCSPX-[\w-]{{20,}}       # Google
       | (?:hf|npm|gsk|r8|dop_v1|shpat|lin_api|ntn|sbp)_[A-Za-z0-9]{{30,}}
       | (?:xai|pplx)-[A-Za-z0-9]{{30,}} | pypi-AgE[\w-]{{30,}} | hvs\.[\w-]{{24,}} | dckr_pat_[\w-]{{20,}}
+      | (?:sy[tr]|m[ac]t|mar)_(?=\w{{0,80}}\d)(?=\w{{0,80}}[A-Z])\w{{30,}}   # Matrix
       | SG\.[\w-]{{16,}}\.[\w-]{{16,}}                                   # SendGrid
       | (?:bot)?\d{{8,10}}:AA[\w-]{{30,}}                                # Telegram
       | [MNO][\w-]{{23,27}}\.[\w-]{{6}}\.[\w-]{{27,}}                      # Discord
@@ -39,23 +40,41 @@ _HEADER = re.compile(
     r"([\w.~+/=-]{7,}[\w=])",
     re.IGNORECASE | re.ASCII,
 )
+# A short flag means a password only to certain programs.
+_COMMAND = re.compile(
+    r"\b(?:(?P<curl>curl)|mysql[a-z]{0,8}|mariadb[a-z-]{0,8}) (?:\\\r?\n|(?! [|&;])[^\n])*+"
+)
+_FLAG_VALUE = r"""((?<=')[^'\n]{1,256}|(?<=")[^"\n]{1,256}|[^\s"'`]{1,256})"""
+_CURL_USER = re.compile(
+    rf"""(\s(?:-[a-zA-Z]{{0,4}}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{{1,128}}:["']?){_FLAG_VALUE}"""
+)
+_MYSQL_PASSWORD = re.compile(rf"""(\s-p["']?)(?!\d+:\d|(?:rint|ath|erm|rune)\b){_FLAG_VALUE}""")
 
 _PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])pw|_pwd|_pass|contrase[ñn]a|senha|密码"
 _KEY = (
     r"(?:api|access|secret|private|account|auth|signing|encryption|licen[sc]e)[ _-]?key"
     r"|(?-i:_KEY)|secret|token"
 )
+_CLOSING_QUOTE = r"""(?:(?P=quote)|”|\r?\n```|(?(curly)"|(?!)))"""
+# With only a space before it, a value must look like a password and not like the name of a method.
+_MIXED_VALUE = (
+    r"(?!(?:sha|md|argon|pbkdf|base|oauth|aes|rsa|utf|fido|ipv|win(?:dows)?|v)\d|\d+[a-z]+\b)"
+    r"(?=[\w!@#$%^&*+]{6,64}+(?![-/(]|\.\w))(?=\S{0,63}\d)(?=\S{0,63}[a-z])"
+)
 _NAMED = re.compile(
     rf"""
     (?: (?P<password>{_PASSWORD}) | {_KEY} | authorization )
     (?: (?P<assigned>["']?[ \t]{{0,3}}(?:=>|:=|=(?!=))[ \t]{{0,3}} | ["']:[ \t]{{0,3}})
-      | \*{{0,2}}[ \t]?[:：]\*{{0,2}}[ \t]{{0,3}} | [ ]?[是为][:：]?[ ]?
+      | \*{{0,2}}[ \t]?[:：]\*{{0,2}}[ \t]{{0,3}}(?P<below>\r?\n[ \t]{{0,8}})?
+      | [ ]?[是为][:：]?[ ]?
       | (?:[ ](?:for|to|of|on|de|del|do|da|para)(?:[ ][\w.@'-]{{1,40}}){{1,4}}?)?
         [ ](?:is|was|es|é|(?:(?:is|was|has[ ]been)[ ])?(?:changed|set|reset)[ ]to|to)
-        (?:[ ](?:now|still))?:?[ ]
+        (?:[ ](?:now|still))?(?::?[ ]|:?(?P<under>\r?\n))
       | (?<=--password)[ ]
+      | (?(password)[ ]{_MIXED_VALUE}|(?!))
     )
-    (?: (?P<quote>["'`“])(?P<quoted>[^"'`”\n]{{1,256}})["'`”]
+    (?: (?P<quote>`{{1,3}}+|["']|(?P<curly>“)) (?:(?<=```)\w{{0,12}}\r?\n(?!```))?
+        (?P<quoted>(?:(?!{_CLOSING_QUOTE}).){{1,256}}+) {_CLOSING_QUOTE}
       | (?P<bare>(?!=)(?:(?![&;,]\w{{1,40}}=)[^\s"'`\u3000-\u9fff\uff00-\uffef])++) )
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -77,6 +96,7 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[.!]?[ \t\r]{0,3}(?:\n|\Z)|[.,] ")
+_LINE_END = re.compile(r"[ \t\r]{0,3}(?:\n|\Z)")
 _MEASURE = re.compile(r"\d{1,3}(?:[-+][\w-]*)?")
 _MIN_PASSWORD_LENGTH = 4
 _MIN_WORD_PASSWORD_LENGTH = 6
@@ -98,6 +118,8 @@ def mask_secrets(text: str) -> str:
     lowered = text.lower()
     if "bearer" in lowered or "authorization" in lowered:
         text = _HEADER.sub(_mask_value_if(_UNLIKE_A_WORD.search), text)
+    if "curl " in text or "mysql" in text or "mariadb" in text:
+        text = _COMMAND.sub(_mask_flags, text)
     if _NAME_HINT.search(lowered):
         text = _mask_named(text)
     return text
@@ -105,6 +127,11 @@ def mask_secrets(text: str) -> str:
 
 def _mask_value_if(is_secret: Callable[[str], object]) -> Callable[[re.Match[str]], str]:
     return lambda match: match[1] + MASK if is_secret(match[2]) else match[0]
+
+
+def _mask_flags(command: re.Match[str]) -> str:
+    flag = _CURL_USER if command["curl"] else _MYSQL_PASSWORD
+    return flag.sub(_mask_value_if(lambda value: not _PLACEHOLDER.match(value)), command[0])
 
 
 def _mask_named(text: str) -> str:
@@ -123,6 +150,11 @@ def _mask_named(text: str) -> str:
 
 def _is_credential(value: str, match: re.Match[str]) -> bool:
     """Judge a value by how it was introduced: prose needs more evidence than an assignment."""
+    if match["below"] or match["under"]:
+        # The next line may as well be a new sentence, a list's first item or a command.
+        alone = " " not in value and _LINE_END.match(match.string, match.end())
+        if not (alone and len(value) >= _MIN_WORD_PASSWORD_LENGTH and _UNLIKE_A_WORD.search(value)):
+            return False
     if not match["password"]:
         long_enough = len(value) >= _MIN_KEY_LENGTH and " " not in value
         return long_enough and bool(_UNLIKE_A_WORD.search(value) or len(value) >= _MIN_PASSPHRASE_LENGTH)
