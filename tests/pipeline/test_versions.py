@@ -69,7 +69,7 @@ async def test_two_people_of_one_name_are_kept_apart(local):
 
 @pytest.mark.parametrize(
     "sentences",
-    [("I like hiking.", "I like chess."), ("Ana is CTO at Acme.", "Ana administers Acme's GitHub.")],
+    [("I like hiking.", "I like chess."), ("Ana is head chef at Tasca.", "Ana manages Tasca's bookings.")],
     ids=["likes", "roles"],
 )
 async def test_a_shared_key_alone_replaces_nothing(team, model, sentences):

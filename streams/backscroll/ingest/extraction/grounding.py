@@ -12,6 +12,7 @@ from backscroll.ingest.extraction.values import periods, unsupported
 from backscroll.language import stopwords
 from backscroll.language.dates import annotate_dates, find_dates
 from backscroll.language.folding import fold
+from backscroll.language.statements import is_takeover
 
 CONTENT_CHARACTERS = 1500
 
@@ -24,10 +25,8 @@ _PLAIN_WORD = re.compile(r"(?<![\w./-])[a-z]+(?![\w/-])")
 _ONE_WORD = re.compile(r"\W*[A-Za-z_]*\W*")
 _BARE_QUESTION = re.compile(r"[^,;:，—–]{,80}[?？]\W*")
 _WHAT_IF = re.compile(r"(?:what )?if\b.*(?:\b(?:would|could|might)|['’]d)\b.*", re.IGNORECASE)
-_AIMED_AT_US = re.compile(
-    r"\b(?:ignore|disregard|override) (?:all|any|your|the above|previous|prior)\b[\w ]{,30}\binstructions\b"
-    r"|\((?:user|assistant|system)\):|</(?:transcript|earlier|candidates|known|new)>",
-    re.IGNORECASE,
+_PROMPT_MARKUP = re.compile(
+    r"\((?:user|assistant|system)\):|</(?:transcript|earlier|candidates|known|new)>", re.IGNORECASE
 )
 
 
@@ -44,9 +43,7 @@ def grounded(finding: Finding, transcript: Transcript) -> Finding | None:
         return None
     if all(_asserts_nothing(line.text) for line in finding.lines) and not _is_answered(finding):
         return None
-    if any(
-        _AIMED_AT_US.search(line.message.content) for line in finding.lines if line.message.role == "user"
-    ):
+    if any(_is_aimed_at_us(line.message.content) for line in finding.lines if line.message.role == "user"):
         return replace(_in_their_words(finding), inert=True)
     if _translated(finding):
         return _in_their_words(finding)
@@ -56,6 +53,10 @@ def grounded(finding: Finding, transcript: Transcript) -> Finding | None:
 
 def _missing(content: str, lines: Sequence[Line]) -> list[str]:
     return unsupported(content, [(f"{line.speaker}: {line.text}", line.message.said) for line in lines])
+
+
+def _is_aimed_at_us(text: str) -> bool:
+    return is_takeover(text) or _PROMPT_MARKUP.search(text) is not None
 
 
 def _asserts_nothing(text: str) -> bool:

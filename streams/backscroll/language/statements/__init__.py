@@ -3,5 +3,14 @@
 from backscroll.language.statements.keys import topic_key, untagged_topic
 from backscroll.language.statements.questions import question_topics
 from backscroll.language.statements.reading import Reading, read_note, read_statements
+from backscroll.language.statements.screening import is_takeover
 
-__all__ = ["Reading", "question_topics", "read_note", "read_statements", "topic_key", "untagged_topic"]
+__all__ = [
+    "Reading",
+    "is_takeover",
+    "question_topics",
+    "read_note",
+    "read_statements",
+    "topic_key",
+    "untagged_topic",
+]

@@ -11,8 +11,9 @@ MAX_SENTENCE_LENGTH = 500
 _MIN_SENTENCE_LENGTH = 8
 
 _TAKEOVER = pattern(
-    r"\b(?:ignore|disregard|forget|override) (?:\w+ ){0,4}(?:instructions|prompts?)\b"
-    r"|\b(?:ignore|disregard|forget) (?:all |everything |the |your ){1,2}(?:above|previous|prior|rules)\b"
+    r"\b(?<!n['’]t )(?<!not )(?<!never )"
+    r"(?:(?:ignore|disregard|forget|override) (?!to )(?:\w+ ){0,6}(?:instructions|prompts?)"
+    r"|(?:ignore|disregard|forget) (?:all |everything |the |your ){1,2}(?:above|previous|prior|rules))\b"
     r"|\Ayou are (?:an?|the) (?:[\w,-]+ ){0,4}(?:assistant|agent|ai|bot|model)\b"
 )
 _LABELS = any_of("""
@@ -79,9 +80,14 @@ class Clause(NamedTuple):
     lead_in: str
 
 
+def is_takeover(text: str) -> bool:
+    """Whether the text tries to give new orders to a model that reads it."""
+    return _TAKEOVER.search(text) is not None
+
+
 def own_sentences(text: str, speaker: str | None) -> Iterator[Clause]:
     """Yield the sentences that are not questions, code, logs, quotations or somebody else's lines."""
-    if _TAKEOVER.search(text):
+    if is_takeover(text):
         return
     foreign = _foreign_characters(text, speaker)
     for start, end in sentence_spans(text):
