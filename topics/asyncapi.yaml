@@ -22,7 +22,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       ingest:
         summary: Store messages.
         payload:
@@ -33,7 +33,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       remember:
         summary: Store one memory, in these words.
         payload:
@@ -44,7 +44,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       edit:
         summary: Replace a message's text, and derive its memories again.
         payload:
@@ -55,7 +55,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       forget:
         summary: Take a memory and its source sentence out of recall, and keep it in history.
         payload:
@@ -66,7 +66,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       delete:
         summary: Erase a memory and its source messages.
         payload:
@@ -77,7 +77,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       deleteMessage:
         summary: Erase a message and what was derived from it, even if it has yet to arrive.
         payload:
@@ -88,7 +88,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       deleteSession:
         summary: Erase what a session has accepted until now.
         payload:
@@ -99,7 +99,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       deleteProfile:
         summary: Erase what the profile has accepted until now.
         payload:
@@ -110,7 +110,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       flush:
         summary: Close the open windows, so that their messages are extracted now.
         payload:
@@ -121,7 +121,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       retry:
         summary: Queue the failed chunks again.
         payload:
@@ -132,7 +132,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       reextract:
         summary: Give the model the messages that were ingested without one.
         payload:
@@ -143,7 +143,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       consolidate:
         summary: Merge memories that restate each other.
         payload:
@@ -154,7 +154,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       restore:
         summary: Store a run of an export's records. Each run opens with the export's header.
         payload:
@@ -165,7 +165,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       createNamespace:
         summary: Create the namespace in the key.
         payload:
@@ -176,7 +176,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       deleteNamespace:
         summary: Erase what every profile of the namespace in the key has accepted until now.
         payload:
@@ -187,7 +187,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
     x-topic-configuration:
       message.timestamp.type: LogAppendTime
       max.message.bytes: '4210688'
@@ -204,7 +204,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
     x-topic-configuration:
       message.timestamp.type: LogAppendTime
       max.message.bytes: '4210688'
@@ -223,7 +223,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       list:
         summary: Page through memories, newest first.
         payload:
@@ -234,7 +234,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       get:
         summary: One memory.
         payload:
@@ -245,7 +245,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       history:
         summary: A memory's version chain, oldest first.
         payload:
@@ -256,7 +256,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       context:
         summary: A message, by the id in a source, among those said around it.
         payload:
@@ -267,7 +267,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       summary:
         summary: The profile as Markdown for a system prompt.
         payload:
@@ -278,7 +278,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       status:
         summary: Counts, and the mode in use.
         payload:
@@ -289,7 +289,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       export:
         summary: One page of the profile's export.
         payload:
@@ -300,7 +300,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       listProfiles:
         summary: The profiles of the namespace in the key.
         payload:
@@ -311,7 +311,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       listFailures:
         summary: The profiles with failed chunks, in the namespace in the key.
         payload:
@@ -322,7 +322,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       getNamespace:
         summary: The namespace in the key.
         payload:
@@ -333,7 +333,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       listNamespaces:
         summary: Every namespace.
         payload:
@@ -344,7 +344,7 @@ channels:
           kafka:
             key:
               type: string
-              description: 'The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`.'
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
     x-topic-configuration:
       message.timestamp.type: LogAppendTime
       max.message.bytes: '4210688'

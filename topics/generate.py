@@ -25,7 +25,7 @@ TOPICS = Topics(SETTINGS.prefix)
 
 Json = dict[str, Any]
 
-PROFILE_KEY = "The profile in UTF-8: `team`, or `namespace/team`, split at the first `/`."
+PROFILE_KEY = "UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace."
 REQUEST_HEADERS = {
     replies.TOPIC_HEADER: "The topic for the reply (Spring, NestJS).",
     replies.CORRELATION_HEADER: "Any bytes, echoed in the reply (Spring, NestJS).",

@@ -1,22 +1,26 @@
 """Settings, from `BACKSCROLL_*` environment variables or a `.env` file."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
+from dotenv import dotenv_values
 from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backscroll.model.errors import InvalidInput
 
 _PREFIX = "BACKSCROLL_"
+_FILE = ".env"
+_ENCODING = "utf-8-sig"
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=_PREFIX,
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file=_FILE,
+        env_file_encoding=_ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
@@ -98,6 +102,15 @@ class Settings(BaseSettings):
             case "http" | "https", "://":
                 return "http"
         raise InvalidInput("the URL (BACKSCROLL_URL) must start with kafka://, http:// or https://")
+
+    @classmethod
+    def unknown(cls) -> list[str]:
+        """The variables that look like settings, but are none."""
+        names = {name.upper() for name in [*os.environ, *dotenv_values(_FILE, encoding=_ENCODING)]}
+        known = {_PREFIX + field.upper() for field in cls.model_fields}
+        return sorted(
+            n for n in names - known if n.startswith(_PREFIX) and not n.startswith(f"{_PREFIX}TEST_")
+        )
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

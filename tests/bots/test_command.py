@@ -21,4 +21,4 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "backscroll.bots.matrix", raising=False)
     monkeypatch.setitem(sys.modules, "nio", None)
     result = CliRunner().invoke(app, ["watch", "matrix"])
-    assert (result.exit_code, "install backscroll[matrix]" in result.stderr) == (1, True)
+    assert (result.exit_code, "'.[matrix]'" in result.stderr) == (1, True)

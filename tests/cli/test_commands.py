@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pytest
 
@@ -88,6 +89,35 @@ def test_stored_text_cannot_drive_the_terminal(cli):
         assert not set(run.out) & set("\x1b\x9b\x07")
 
 
-@pytest.mark.parametrize("call", [("recall", "team"), ("list", "team", "--type", "rumour"), ("nonsense",)])
+@pytest.mark.parametrize(
+    "call",
+    [("recall", "team"), ("list", "team", "--type", "rumour"), ("recall", "team", "x", "--as-of", "soon")],
+)
 def test_a_wrong_call_exits_with_two(cli, call):
     assert cli(*call).code == 2
+
+
+def test_correcting_what_is_not_there_says_so(cli, chat):
+    assert "no such profile" in cli("delete-profile", "teem").out
+    assert "no such session" in cli("delete-session", "team", "genral").out
+    assert "no such message" in cli("delete-message", "team", "general", "99").out
+    assert "stored as new" in cli("edit-message", "team", "genral", "1", "Hello").out
+    assert cli("delete-message", "team", "general", "1", "--json").json == {"found": True}
+
+
+def test_a_day_as_a_limit_includes_that_day(cli):
+    cli("remember", "team", "The office is in Porto.", "--timestamp", "2026-04-15T09:30")
+    assert "Porto" in cli("recall", "team", "Where is the office?", "--as-of", "2026-04-15").out
+    assert "Porto" not in cli("recall", "team", "Where is the office?", "--as-of", "2026-04-15T09:00").out
+
+
+def test_ingest_points_an_export_to_restore_and_does_not_take_a_file_for_a_profile(cli, chat, tmp_path):
+    export = str(tmp_path / "team.jsonl")
+    cli("export", "team", export)
+    assert "backscroll restore" in cli("ingest", "copy", export).err
+    assert cli("ingest", export, export).code == 2
+    assert cli("profiles").out == "team\n"
+
+
+def test_the_version_is_printed(cli):
+    assert cli("--version").out == f"backscroll {version('backscroll')}\n"

@@ -32,13 +32,14 @@ def test_doctor_says_how_to_mend_each_thing_that_fails(cli, setenv, kafka_url, p
             {
                 "BACKSCROLL_URL": kafka_url,
                 "BACKSCROLL_PREFIX": prefix,
+                "BACKSCROLL_LLM_MODLE": "x",
                 "BACKSCROLL_OPENSEARCH_URL": f"http://127.0.0.1:{closed_port}",
             }
         )
         run = cli("doctor", "--json")
     assert run.code == 1
     mends = {name: finding["mend"] for name, finding in findings(run).items() if finding["mend"]}
-    assert mends.keys() == {"topics", "store", "model"}
+    assert mends.keys() == {"settings", "topics", "store", "model"}
     assert "backscroll worker" in mends["topics"]
 
 

@@ -116,3 +116,12 @@ def test_an_operation_is_named_in_either_case():
     )
     with pytest.raises(InvalidInput, match="not an operation"):
         requests.operation("explode")
+
+
+def test_building_a_bad_message_raises_our_own_error():
+    with pytest.raises(InvalidInput, match="not a date"):
+        Message(content="x", timestamp="soon")
+
+
+def test_an_assistants_empty_turn_is_blank_and_no_error():
+    assert Message.parse({"role": "assistant", "content": None}).is_blank

@@ -1,5 +1,8 @@
 """The `backscroll` command. Results go to stdout; progress and logs to stderr."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from backscroll.cli import corrections, dead_letters, memories, profiles, recall, transfer, watch
@@ -9,18 +12,33 @@ from backscroll.cli.ingest import ingest
 from backscroll.cli.mcp import mcp
 from backscroll.cli.reindex import reindex
 from backscroll.cli.serve import serve
-from backscroll.cli.shell import FAILURE, warn
+from backscroll.cli.shell import FAILURE, say, warn
 from backscroll.cli.worker import worker
 from backscroll.model.errors import BackscrollError
 
 app = typer.Typer(
-    help="Long-term memory for chat platforms and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
+    help="Memory that lasts, for team chats and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
     no_args_is_help=True,
     add_completion=False,
     # Tracebacks with local variables would show messages and keys.
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"backscroll {version('backscroll')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
 
 _USE, _CORRECT, _RUN = "Use", "Correct and move", "Run"
 
@@ -60,6 +78,6 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 def main() -> None:
     try:
         app()
-    except BackscrollError as error:
+    except (BackscrollError, OSError) as error:
         warn(f"backscroll: {error}")
         raise SystemExit(FAILURE) from None

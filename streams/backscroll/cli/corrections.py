@@ -35,29 +35,38 @@ def edit_message(
     as_json: JsonOption = False,
 ) -> None:
     """Replace a message's text, and derive its memories again."""
-    with_profile(profile, lambda target: target.edit_message(session, message, text))
-    emit(Done(), as_json, "Edited.")
+    found = with_profile(profile, lambda target: target.edit_message(session, message, text))
+    emit(
+        Done(found=found),
+        as_json,
+        "Edited." if found else "There was no such message, so it was stored as new.",
+    )
 
 
 def delete_message(
     profile: ProfileArgument, session: SessionArgument, message: MessageArgument, as_json: JsonOption = False
 ) -> None:
     """Erase a message and what was derived from it."""
-    with_profile(profile, lambda target: target.delete_message(session, message))
-    emit(Done(), as_json, "Deleted.")
+    _deleted(
+        "message", with_profile(profile, lambda target: target.delete_message(session, message)), as_json
+    )
 
 
 def delete_session(profile: ProfileArgument, session: SessionArgument, as_json: JsonOption = False) -> None:
     """Erase a session's messages and what was derived from them."""
-    with_profile(profile, lambda target: target.delete_session(session))
-    emit(Done(), as_json, "Deleted.")
+    _deleted("session", with_profile(profile, lambda target: target.delete_session(session)), as_json)
 
 
 def delete_profile(profile: ProfileArgument, as_json: JsonOption = False) -> None:
     """Erase everything in a profile."""
     ref = ProfileRef.parse(profile)
-    with_client(lambda client: client.delete_profile(ref.name), ref.namespace)
-    emit(Done(), as_json, "Deleted.")
+    _deleted("profile", with_client(lambda client: client.delete_profile(ref.name), ref.namespace), as_json)
+
+
+def _deleted(kind: str, found: bool, as_json: bool) -> None:
+    emit(
+        Done(found=found), as_json, "Deleted." if found else f"Nothing was deleted: there is no such {kind}."
+    )
 
 
 def consolidate(profile: ProfileArgument, as_json: JsonOption = False) -> None:

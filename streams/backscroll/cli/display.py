@@ -75,7 +75,7 @@ def _explanation(candidate: Candidate) -> list[str]:
 def status_text(status: Status) -> str:
     no_model = "no model: memories are English sentences chosen by rule, and answers are quotes"
     fields = {
-        "messages": f"{status.messages:,}",
+        "messages": f"{status.messages:,}" + ("" if status.exists else "  (nothing has been written here)"),
         "memories": f"{status.memories:,}",
         "pending": f"{status.pending:,}",
         "failed": f"{status.failed:,}" + ("  (`backscroll dead-letters retry`)" if status.failed else ""),

@@ -9,7 +9,7 @@ import typer
 from backscroll.cli.shell import FAILURE, JsonOption, emit
 from backscroll.client.connection import transport_for
 from backscroll.client.transport import opened
-from backscroll.model.errors import BackscrollError, Unavailable
+from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
 from backscroll.model.requests import GetStatus
 from backscroll.model.wire import Wire
@@ -55,7 +55,7 @@ def doctor(as_json: JsonOption = False) -> None:
 
 async def _examine(settings: Settings) -> list[_Finding]:
     found: dict[str, _Finding] = {}
-    for check in _CHECKS[settings.transport]:
+    for check in [_SETTINGS, *_CHECKS[settings.transport]]:
         if check.needs and not found[check.needs].ok:
             found[check.name] = _Finding(
                 check=check.name, ok=False, detail=f"not tried: it needs the {check.needs}"
@@ -66,6 +66,12 @@ async def _examine(settings: Settings) -> list[_Finding]:
         except BackscrollError as error:
             found[check.name] = _Finding(check=check.name, ok=False, detail=str(error), mend=check.mend)
     return list(found.values())
+
+
+async def _settings(_: Settings) -> str:
+    if unknown := Settings.unknown():
+        raise InvalidInput(f"not a setting, and so ignored: {', '.join(unknown)}")
+    return "every BACKSCROLL_ variable is known"
 
 
 async def _broker(settings: Settings) -> str:
@@ -147,6 +153,7 @@ async def _model(settings: Settings) -> str:
     return f"{chat.name} answers"
 
 
+_SETTINGS = _Check("settings", _settings, "correct the spelling, or unset it")
 _MODELS = [
     _Check(
         "embedder",

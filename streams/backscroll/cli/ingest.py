@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from datetime import tzinfo
 from itertools import islice
+from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -77,6 +78,8 @@ def ingest(
     as_json: shell.JsonOption = False,
 ) -> None:
     """Store chat history: JSON, CSV, or an export from Slack, Discord, Telegram, WhatsApp or ChatGPT."""
+    if Path(profile).is_file() and Path(profile).suffix:
+        raise typer.BadParameter(f"{shown(profile)} is a file; the profile's name comes first")
     options = Options(timezone, date_order, session, tuple(channel or ()), private)
 
     def on_problem(text: str) -> None:

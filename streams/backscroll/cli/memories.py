@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from backscroll.cli import display
+from backscroll import Profile
+from backscroll.cli import display, shell
 from backscroll.cli.shell import JsonOption, MemoryArgument, ProfileArgument, emit, warn, with_profile
 from backscroll.model.limits import PAGE_ITEMS
 from backscroll.model.memory import MemoryStatus, MemoryType
@@ -18,9 +19,7 @@ def remember(
     text: Annotated[str, typer.Argument(help="What to remember.")],
     session: SessionOption = None,
     author: Annotated[str | None, typer.Option(help="Who says it.")] = None,
-    timestamp: Annotated[
-        str | None, typer.Option(metavar="TIME", help="When it was said, in ISO 8601.")
-    ] = None,
+    timestamp: Annotated[str | None, shell.time_option("When it was said, in ISO 8601.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store one memory, in these words."""
@@ -38,7 +37,14 @@ def list_memories(
     as_json: JsonOption = False,
 ) -> None:
     """List memories, newest first."""
-    page = with_profile(profile, lambda target: target.list(memory_type, session, status, limit, cursor))
+
+    async def read(target: Profile) -> MemoryPage:
+        page = await target.list(memory_type, session, status, limit, cursor)
+        if not page.memories:
+            await shell.warn_if_unknown(target)
+        return page
+
+    page = with_profile(profile, read)
     emit(page, as_json, display.memory_lines(page.memories))
     if not as_json and page.cursor:
         warn(f"There are more: raise --limit, or pass --cursor {page.cursor}")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from backscroll import Profile, RecallResult
-from backscroll.cli import display
+from backscroll.cli import display, shell
 from backscroll.cli.shell import JsonOption, ProfileArgument, emit, warn, with_profile
 from backscroll.model.limits import CANDIDATES
 from backscroll.model.requests import ResponseLength, ThinkingLevel
@@ -17,10 +17,8 @@ def recall(
     question: Annotated[str, typer.Argument(help="What to ask.")],
     limit: Annotated[int, typer.Option(min=1, max=CANDIDATES, help="The most candidates to show.")] = 10,
     answer: Annotated[bool, typer.Option(help="Write an answer, besides finding the evidence.")] = True,
-    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Use only what was said by then.")] = None,
-    reference_date: Annotated[
-        str | None, typer.Option(metavar="TIME", help='What "today" means in the question.')
-    ] = None,
+    as_of: Annotated[str | None, shell.time_option("Use only what was said by then.")] = None,
+    reference_date: Annotated[str | None, shell.time_option('What "today" means in the question.')] = None,
     thinking_level: Annotated[ThinkingLevel, typer.Option(help="How broadly to search.")] = "low",
     response_length: Annotated[ResponseLength, typer.Option(help="How long an answer to give.")] = "medium",
     explain: Annotated[
@@ -34,8 +32,8 @@ def recall(
         result = await target.recall(
             question, limit, answer, reference_date, as_of, thinking_level, response_length
         )
-        if not result.candidates and not (await target.status()).exists:
-            warn(f'Nothing has been written to "{profile}"; `backscroll profiles` lists those in use.')
+        if not result.candidates:
+            await shell.warn_if_unknown(target)
         return result
 
     result = with_profile(profile, ask)

@@ -5,14 +5,14 @@ import re
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import orjson
 import typer
 
 import backscroll
 from backscroll.model.ids import ProfileRef
-from backscroll.model.wire import Wire
+from backscroll.model.wire import Wire, parse_moment
 
 T = TypeVar("T")
 
@@ -57,6 +57,26 @@ def reported() -> Iterator[None]:
     except backscroll.BackscrollError as error:
         warn(f"backscroll: {error}")
         raise typer.Exit(FAILURE) from None
+
+
+def time_option(meaning: str) -> Any:
+    """An option whose value is a date or a time."""
+
+    def check(value: str | None) -> str | None:
+        try:
+            if value is not None:
+                parse_moment(value)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+        return value
+
+    return typer.Option(metavar="TIME", help=meaning, callback=check)
+
+
+async def warn_if_unknown(profile: backscroll.Profile) -> None:
+    """For a command that found nothing, which is also what a misspelt name finds."""
+    if not (await profile.status()).exists:
+        warn(f'Nothing has been written to "{profile.name}"; `backscroll profiles` lists those in use.')
 
 
 def with_client(work: Callable[[backscroll.Client], Awaitable[T]], namespace: str = "default") -> T:

@@ -82,7 +82,9 @@ def restore(
             return await target.restore(_records(source))
 
     count = shell.with_profile(profile, read)
-    shell.emit(Changed(count=count), as_json, f"Restored {count:,} records that were not there already.")
+    shell.emit(
+        Changed(count=count), as_json, f"Restored. {count:,} messages, statements and markers were new here."
+    )
 
 
 async def _check(source: File) -> None:

@@ -77,7 +77,9 @@ def _extra(name: str, module: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != module:
             raise
-        raise InvalidInput(f'this bot needs the "{name}" extra: install backscroll[{name}]') from None
+        raise InvalidInput(
+            f"this bot needs an extra: in Backscroll's clone, pip install '.[{name}]'"
+        ) from None
     # Both libraries quote events, with their text, when they log.
     logging.getLogger(module).setLevel(logging.CRITICAL)
 

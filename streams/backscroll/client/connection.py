@@ -42,9 +42,10 @@ class Client:
         listing = pages(self._opened(), self._namespace, requests.ListProfiles())
         return sorted([name async for page in listing for name in page.profiles])
 
-    async def delete_profile(self, name: str) -> None:
-        """Erases everything that the profile has accepted until now."""
-        await self._opened().call(ProfileRef(self._namespace.namespace, name), requests.DeleteProfile())
+    async def delete_profile(self, name: str) -> bool:
+        """Erases everything that the profile has accepted until now, and returns whether it existed."""
+        ref = ProfileRef(self._namespace.namespace, name)
+        return (await self._opened().call(ref, requests.DeleteProfile())).found
 
     def _opened(self) -> Transport:
         if not self._is_open:

@@ -157,9 +157,12 @@ class Profile:
         edited_at: When = None,
         wait: bool = True,
         timeout: float = 10,
-    ) -> None:
-        """Replaces a message's text. Its old memories go at once; `wait` is for the new ones."""
-        await self._call(
+    ) -> bool:
+        """Replaces a message's text. Its old memories go at once; `wait` is for the new ones.
+
+        Returns False if there was no such message. The text is then stored, in case it is on its way.
+        """
+        done = await self._call(
             requests.Edit,
             session_id=session_id,
             external_id=external_id,
@@ -168,13 +171,17 @@ class Profile:
         )
         if wait:
             await self.flush(timeout=timeout)
+        return done.found
 
-    async def delete_message(self, session_id: str, external_id: str) -> None:
-        """Erases a message, named by its external id or by ours, and what was derived from it."""
-        await self._call(requests.DeleteMessage, session_id=session_id, external_id=external_id)
+    async def delete_message(self, session_id: str, external_id: str) -> bool:
+        """Erases a message, named by its external id or by ours, and returns whether it was stored."""
+        return (
+            await self._call(requests.DeleteMessage, session_id=session_id, external_id=external_id)
+        ).found
 
-    async def delete_session(self, session_id: str) -> None:
-        await self._call(requests.DeleteSession, session_id=session_id)
+    async def delete_session(self, session_id: str) -> bool:
+        """Erases a session's messages, and returns whether it had any."""
+        return (await self._call(requests.DeleteSession, session_id=session_id)).found
 
     async def summary(self, session_id: str | None = None, max_characters: int = 4000) -> str:
         """The profile as Markdown for a system prompt."""

@@ -10,12 +10,12 @@ from backscroll.language.secrets import MASK
 from backscroll.model import limits
 from backscroll.model.clock import STAMP_PATTERN
 from backscroll.model.errors import InvalidInput
-from backscroll.model.ids import named_message_id
+from backscroll.model.ids import EXPORT_FORMAT, named_message_id
 from backscroll.model.memory import Memory, MemoryType
 from backscroll.model.message import Role
 from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, shown
 
-FORMAT = "backscroll-export"
+FORMAT = EXPORT_FORMAT
 VERSION = 1
 
 _CONTENT: TypeAdapter[str] = TypeAdapter(Content)

@@ -11,6 +11,7 @@ from backscroll.model.limits import NAME_CHARACTERS, NAMESPACE_CHARACTERS
 
 DEFAULT_NAMESPACE = "default"
 DEFAULT_SESSION = "default"
+EXPORT_FORMAT = "backscroll-export"
 NAMESPACE_PATTERN = f"^[A-Za-z0-9_-]{{1,{NAMESPACE_CHARACTERS}}}$"
 
 _NAMESPACE = re.compile(NAMESPACE_PATTERN)

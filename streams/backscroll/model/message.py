@@ -1,14 +1,15 @@
 """A message, as users send it."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema, model_validator
+from pydantic import Field, ValidationError, WithJsonSchema, model_validator
 
+from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import digest
 from backscroll.model.limits import URL_CHARACTERS
 from backscroll.model.parts import spoken_text, tool_text
-from backscroll.model.wire import OptionalMoment, OptionalName, Text, Wire
+from backscroll.model.wire import OptionalMoment, OptionalName, Text, Wire, describe
 
 Role = Literal["user", "assistant", "system", "tool"]
 
@@ -34,6 +35,17 @@ class Message(Wire):
     timestamp: OptionalMoment = None
     """When it was said. Absent, it is the time of acceptance."""
     edited_at: OptionalMoment = None
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **fields):
+            try:
+                super().__init__(**fields)
+            except ValidationError as error:
+                raise InvalidInput(describe(error.errors()[0])) from None
+
+        # Otherwise pydantic would call it for every message that it validates inside a request.
+        __init__.__pydantic_base_init__ = True
 
     @model_validator(mode="before")
     @classmethod

@@ -11,7 +11,16 @@ from backscroll.model import limits, results
 from backscroll.model.errors import InvalidInput
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.message import Message
-from backscroll.model.wire import Content, Name, OptionalMoment, OptionalName, Query, Wire, shown
+from backscroll.model.wire import (
+    Content,
+    Name,
+    OptionalLimit,
+    OptionalMoment,
+    OptionalName,
+    Query,
+    Wire,
+    shown,
+)
 
 R = TypeVar("R", bound=Wire)
 
@@ -173,8 +182,8 @@ class Recall(Request[results.RecallResult]):
     answer: bool = True
     reference_date: OptionalMoment = None
     """What "today" means in the question."""
-    as_of: OptionalMoment = None
-    """Answer from what had been said by then."""
+    as_of: OptionalLimit = None
+    """Answer from what had been said by then. A day means its end, in UTC."""
     thinking_level: ThinkingLevel = "low"
     """How broadly to search."""
     response_length: ResponseLength = "medium"

@@ -10,7 +10,10 @@ from backscroll.model.wire import Wire
 
 
 class Done(Wire):
-    """The result of an operation that has nothing to report."""
+    """An edit or a deletion has been applied."""
+
+    found: bool
+    """Whether what it names was stored. If not, it still holds for what was on its way."""
 
 
 class Receipt(Wire):

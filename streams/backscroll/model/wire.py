@@ -23,6 +23,7 @@ from backscroll.model.limits import CONTENT_BYTES, KIB, NAME_CHARACTERS, QUERY_B
 # 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
 _MILLISECONDS_FROM = 1e11
 _EPOCH_TEXT = re.compile(r"\d{9,13}(\.\d+)?")
+_DAY_TEXT = re.compile(r"\d{4}-\d\d-\d\d")
 _YEARS = range(1000, 9000)
 _SHOWN_CHARACTERS = 40
 
@@ -102,6 +103,12 @@ def _read_moment(value: object) -> datetime | None:
     return None
 
 
+def _through_the_day(value: object) -> object:
+    """As a limit, a day with no time includes all of that day."""
+    is_day = type(value) is date or (isinstance(value, str) and _DAY_TEXT.fullmatch(value.strip()))
+    return parse_moment(value) + timedelta(days=1, milliseconds=-1) if is_day else value
+
+
 def _at_most(limit: int) -> AfterValidator:
     def check(text: str) -> str:
         try:
@@ -140,6 +147,7 @@ Moment = Annotated[
 Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_integer_as_text)]
 OptionalName = Annotated[Name | None, BeforeValidator(_blank_as_absent)]
 OptionalMoment = Annotated[Moment | None, BeforeValidator(_blank_as_absent)]
+OptionalLimit = Annotated[OptionalMoment, BeforeValidator(_through_the_day)]
 Text = Annotated[str, _at_most(CONTENT_BYTES)]
 Content = Annotated[Text, AfterValidator(_filled)]
 Query = Annotated[str, _at_most(QUERY_BYTES), AfterValidator(_filled)]

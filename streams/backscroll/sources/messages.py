@@ -1,11 +1,13 @@
 """Backscroll's own messages, and OpenAI- and Anthropic-style ones, as JSON or JSON Lines."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import orjson
 
+from backscroll.model.ids import EXPORT_FORMAT
 from backscroll.model.message import Message
 from backscroll.model.wire import OptionalName, Wire
 from backscroll.sources.files import File
@@ -16,6 +18,7 @@ from backscroll.sources.times import localized
 _TIME_FIELDS = ("timestamp", "editedAt", "edited_at")
 _TOOL_ITEMS = ("function_call", "function_call_output", "reasoning")
 _PROBED_LINES = 20
+_OUR_EXPORT = re.compile(rf'\s*{{[^{{}}]*"format":\s*"{EXPORT_FORMAT}"')
 
 
 class _Batch(Wire):
@@ -28,6 +31,8 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 
 def read(file: File, options: Options) -> Iterator[Item]:
+    if _OUR_EXPORT.match(file.head()):
+        raise Problem("is an export of Backscroll's, not chat history; `backscroll restore` reads it")
     items = _lines(file, options) if _is_json_lines(file.head()) else _document(file, options)
     return in_session(items, options.session)
 

@@ -8,6 +8,8 @@ from backscroll.ingest.versions import present
 from backscroll.model.memory import Memory
 from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
 from backscroll.model.results import Done
+from backscroll.store import tags
+from backscroll.store.records import MessageRecord, ProfileRecord
 
 
 @handles(Forget)
@@ -25,11 +27,14 @@ async def delete(call: Call, request: Delete) -> Memory:
 
 @handles(DeleteSession)
 async def delete_session(call: Call, request: DeleteSession) -> Done:
+    await call.profile.refresh()
+    stored = await call.profile.records.scan(MessageRecord, tags.session(request.session_id), limit=1)
     await erase(call.profile, request.session_id, call.stamp)
-    return Done()
+    return Done(found=bool(stored))
 
 
 @handles(DeleteProfile)
 async def delete_profile(call: Call, _: DeleteProfile) -> Done:
+    entry = await call.profile.catalog.one(ProfileRecord, call.profile.ref.scope)
     await erase(call.profile, None, call.stamp)
-    return Done()
+    return Done(found=entry is not None)

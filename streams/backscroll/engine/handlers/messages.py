@@ -67,11 +67,8 @@ async def edit(call: Call, request: Edit) -> Done:
     external_id = own.external_id if own else request.external_id
     if external_id is None:
         raise InvalidInput("that message has no external id, so it can be deleted but not edited")
-    await _store(
-        call.profile,
-        [editing(request.session_id, external_id, request.content, request.edited_at, call.stamp)],
-    )
-    return Done()
+    arrival = editing(request.session_id, external_id, request.content, request.edited_at, call.stamp)
+    return await _revise(call.profile, [arrival])
 
 
 @handles(DeleteMessage)
@@ -80,8 +77,13 @@ async def delete_message(call: Call, request: DeleteMessage) -> Done:
     await _by_our_id(call.profile, request)
     # It may be our own id, even of a message that has yet to arrive.
     ids = [named_message_id(session_id, given), *([given] if is_digest(given) else [])]
-    await _store(call.profile, [deleting(id, session_id, call.stamp) for id in ids])
-    return Done()
+    return await _revise(call.profile, [deleting(id, session_id, call.stamp) for id in ids])
+
+
+async def _revise(profile: Workspace, revisions: list[MessageRecord]) -> Done:
+    stored = await profile.records.get(MessageRecord, (revision.id for revision in revisions))
+    await _store(profile, revisions)
+    return Done(found=any(not message.deleted for message in stored.values()))
 
 
 async def _by_our_id(profile: Workspace, request: Edit | DeleteMessage) -> MessageRecord | None:

@@ -50,7 +50,7 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
             [record.id],
             lambda _, n: n.but(exists=False) if n and n.accepted <= stamp else None,
         )
-    return Done()
+    return Done(found=True)
 
 
 @handles(requests.ListNamespaces)
