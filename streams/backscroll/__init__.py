@@ -1,4 +1,4 @@
-"""Long-term memory for chat platforms and AI agents. The names here are the whole public Python interface."""
+"""Memory that lasts, for team chats and AI agents. The names here are the whole public Python interface."""
 
 import logging as _logging
 

@@ -78,7 +78,7 @@ async def test_the_command_moves_the_store_that_the_settings_name(backend, other
     named = {"home": settings.home, "prefix": settings.prefix, **other}
     if backend.name == "opensearch":
         # Only the scheme is read: the command goes straight to OpenSearch.
-        named |= {"url": "kafka://", "opensearch_url": settings.opensearch_url}
+        named |= {"url": " Kafka://", "opensearch_url": settings.opensearch_url}
     environment = {f"BACKSCROLL_{name.upper()}": str(value) for name, value in named.items()}
     result = await asyncio.to_thread(CliRunner().invoke, app, ["reindex", "--json"], env=environment)
     assert json.loads(result.stdout) == {"count": 6}

@@ -22,7 +22,7 @@ class Record(BaseModel):
 
     id: str
     accepted: Stamp = ""
-    """Deleting a session, profile or namespace erases what was accepted until then."""
+    """A deletion of its session, profile or namespace covers the record unless this is later."""
     token: Token | None = Field(default=None, exclude=True)
     """As last read or written; None if it is new."""
 

@@ -25,7 +25,7 @@ def create_app(transport: Transport, tokens: Tokens) -> FastAPI:
     mcp = McpEndpoint()
     app = FastAPI(
         title="Backscroll",
-        summary="Long-term memory for chat platforms and AI agents.",
+        summary="Memory that lasts, for team chats and AI agents.",
         description=f"`/client/v4/accounts/{{any}}/agent-memory` may stand for `{API}`.",
         version=version("backscroll"),
         # These pages load their scripts from another site.
