@@ -77,12 +77,16 @@ async def review(profile: Profile, messages: list[dict[str, Any]], questions: li
     await profile.ingest(messages, wait=False)
     # The questions' analyses depend on no memory, so they are asked for in the first round.
     status, _ = await asyncio.gather(profile.flush(timeout=NEVER), recall_all(answer=False))
-    texts = {message.get("externalId"): message["content"] for message in messages}
+    texts = {
+        (message.get("sessionId"), message.get("externalId")): message["content"] for message in messages
+    }
     report = [f"# {status.messages} messages, {status.failed} chunks failed", "", "## Memories"]
     for n, memory in enumerate(reversed((await profile.list(status="all", limit=1000)).memories), 1):
         report += ["", f"{n}. [{memory.type}, {memory.topic}, {memory.status}] {memory.content}"]
         for source in memory.sources:
-            words = json.dumps(texts.get(source.external_id, "")[:2000], ensure_ascii=False)
+            words = json.dumps(
+                texts.get((source.session_id, source.external_id), "")[:2000], ensure_ascii=False
+            )
             report.append(f"   - {source.author or 'unnamed'}, {source.timestamp.date()}: {words}")
     report += ["", "## Answers"]
     for n, (asked, result) in enumerate(zip(questions, await recall_all(answer=True), strict=True), 1):

@@ -106,6 +106,10 @@ def test_a_duration_is_never_negative_in_any_unit(start, days):
 
 def test_a_vague_date_gives_a_vague_duration():
     assert from_today(Period(date(2019, 1, 1), date(2019, 12, 31)), SAID.date()) == "about 4 years ago"
+    assert (
+        from_today(Period(SAID.date() - timedelta(2), SAID.date() - timedelta(1)), SAID.date())
+        == "1 to 2 days ago"
+    )
 
 
 @given(st.lists(WORDS, max_size=60).map(" ".join), st.integers(1, 200))

@@ -13,6 +13,9 @@ DATES = 7
 """Every pair is worked out, so the facts grow with its square."""
 
 _WEEKS_UP_TO_DAYS = 200
+# Rounding a shorter gap to weeks or months would mislead.
+_ROUGH_FROM_DAYS = 7
+_MONTH_DAYS = 31
 
 
 def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], today: date) -> list[str]:
@@ -30,9 +33,11 @@ def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], to
     chosen = sorted(sorted(relevance, key=lambda period: -relevance[period])[:DATES])
     facts = [f"In order: {', '.join(map(label, chosen))}"] if len(chosen) > 1 else []
     facts += [f"{label(period)} is {from_today(period, today)}" for period in chosen]
+    # The budget may cut the list short, so the pairs that the question is most about come first.
+    pairs = sorted(combinations(chosen, 2), key=lambda pair: -sum(relevance[period] for period in pair))
     return facts + [
         f"Between {label(earlier)} and {label(later)}: {_between(earlier, later)}"
-        for earlier, later in combinations(chosen, 2)
+        for earlier, later in pairs
         if earlier.last < later.first
     ]
 
@@ -69,6 +74,9 @@ def _between(earlier: Period, later: Period) -> str:
     """A period that is longer than a day counts from its middle, and only roughly."""
     if earlier.first == earlier.last and later.first == later.last:
         return duration(earlier.first, later.first)
+    least, most = (later.first - earlier.last).days, (later.last - earlier.first).days
+    if least < _ROUGH_FROM_DAYS and most - least <= _MONTH_DAYS:
+        return f"{least} to {most} days"
     days = (_middle(later) - _middle(earlier)).days
     vagueness = max((period.last - period.first).days for period in (earlier, later))
     if vagueness > _WEEKS_UP_TO_DAYS:
