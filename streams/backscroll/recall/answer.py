@@ -13,6 +13,7 @@ from backscroll.recall.analysis import Analysis
 from backscroll.recall.arithmetic import from_today
 from backscroll.recall.quotation import dated_text, shortened
 from backscroll.recall.retrieval import Evidence
+from backscroll.recall.updates import latest_update
 
 QUOTES: dict[ResponseLength, int] = {"short": 1, "medium": 1, "long": 3}
 QUOTE_CHARACTERS: dict[ResponseLength, int] = {"short": 200, "medium": 600, "long": 1200}
@@ -27,8 +28,12 @@ class Answer:
 
 
 def quote(request: Recall, analysis: Analysis, evidence: Sequence[Evidence], today: datetime) -> Answer:
-    usable = [item.candidate for item in evidence if item.relevant and item.candidate.status == "current"]
-    best = _distinct(usable)[: QUOTES[request.response_length]]
+    usable = [item for item in evidence if item.relevant and item.candidate.status == "current"]
+    best = _distinct([item.candidate for item in usable])[: QUOTES[request.response_length]]
+    # That it is an update is a guess, so what it updates is quoted too.
+    if usable and (update := latest_update(usable[0], evidence, request.query, analysis)):
+        others = [candidate for candidate in best if candidate.id != update.candidate.id]
+        best = [update.candidate, *others[: max(len(best) - 1, 1)]]
     lines = []
     for candidate in best:
         source = candidate.sources[0]

@@ -7,11 +7,16 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
+from backscroll.language.statements.screening import is_tag_question
 from backscroll.language.stopwords import word_set
 from backscroll.language.terms import index_terms
+from backscroll.recall import mismatch
+from backscroll.recall.inflection import ForeignQuestion
 from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
+from backscroll.recall.synonyms import synonyms
 from backscroll.recall.wording import Wanted, stem
+from backscroll.store.records import MessageRecord
 
 # The cosines are the default embedder's.
 CLOSE = 0.62
@@ -21,6 +26,8 @@ PARAPHRASE = 0.4
 """Enough for a text that shares no word with the question, so that no mere word explains its cosine."""
 STANDS_OUT = 0.2
 """How far above the other leads' cosines a paraphrase must be."""
+RELATED = 0.25
+"""Enough for a whole statement that follows the question."""
 
 # Words that frame a question, and that its answer seldom repeats.
 _FRAMING = frozenset(
@@ -39,10 +46,16 @@ _IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w.]*")
 
 class Relevance:
     def __init__(self, question: Question, wanted: Wanted, readings: Sequence[Reading]) -> None:
+        self._text = question.undated
+        self._foreign = ForeignQuestion(question.undated)
         self._asked = wanted.stems
         self._subject = wanted.held_by(question.undated).difference(_FRAMING, map(stem, question.framing))
         self._names = self._subject & _names_in(question.undated)
+        self._synonyms = {
+            word: Wanted(others) for word in self._subject - self._names if (others := synonyms(word))
+        }
         self._by_id = {reading.lead.id: reading for reading in readings}
+        self._superseded = [reading for reading in readings if reading.status == "superseded"]
         self._unheard_of = bool(self._names.difference(*(reading.held for reading in readings)))
         self._background = median([reading.cosine for reading in readings] or [0])
 
@@ -50,10 +63,39 @@ class Relevance:
         if "topic" in reading.lead.strengths:
             return True
         card, signals = reading.lead.card, reading.lead.signals
-        if self._unheard_of or card.get("bare") or signals.get("named") == 0:
+        if card.get("bare") or signals.get("named") == 0 or is_tag_question(reading.text):
             return False
+        if self._foreign.is_answered_by(reading.text, card.get("by", "")):
+            return True
+        if self._unheard_of:
+            return False
+        # "We switched to Drone" answers whatever the statement that it replaced would have.
+        replaced = (old for old in self._superseded if old.chains & reading.chains)
+        if self._is_on_subject(reading) or any(map(self._is_on_subject, replaced)):
+            return True
         asked = self._by_id.get(card["follows"][0]) if signals.get("answer") else None
-        return self._is_on_subject(reading) or (asked is not None and self._is_on_subject(asked))
+        return asked is not None and self._is_on_subject(asked) and self._replies(reading, asked)
+
+    def _replies(self, reading: Reading, asked: Reading) -> bool:
+        if self._is_beside_the_point(reading, self._held(reading)):
+            return False
+        in_thread = isinstance(reading.record, MessageRecord) and reading.record.thread_id is not None
+        if in_thread or reading.cosine >= RELATED or self._subject & reading.held:
+            return True
+        return not mismatch.changes_the_subject(asked.text, reading.text)
+
+    def _held(self, reading: Reading) -> frozenset[str]:
+        """The question's stems that it holds, or has a synonym of."""
+        if not self._subject & reading.held:
+            return reading.held
+        return reading.held.union(
+            word for word, others in self._synonyms.items() if others.held_by(reading.text)
+        )
+
+    def _is_beside_the_point(self, reading: Reading, held: frozenset[str]) -> bool:
+        return mismatch.is_about_a_sibling(
+            self._text, reading.text, self._subject - held
+        ) or mismatch.gives_a_place_for_a_time(self._text, reading.text)
 
     def _is_on_subject(self, reading: Reading) -> bool:
         if not self._subject:
@@ -65,9 +107,10 @@ class Relevance:
             return False
         # Sharing a name is no sign of sharing what is asked about it.
         asked = self._subject - self._names or self._subject
-        coverage = len(asked & reading.held) / len(asked)
+        held = self._held(reading)
+        coverage = len(asked & held) / len(asked)
         if coverage == 1 or reading.cosine + PER_COVERAGE * coverage >= CLOSE:
-            return True
+            return not self._is_beside_the_point(reading, held)
         shares_words = self._subject & reading.held
         return not shares_words and reading.cosine >= max(PARAPHRASE, self._background + STANDS_OUT)
 

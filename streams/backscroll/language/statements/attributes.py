@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backscroll.language.statements import values
 from backscroll.language.statements import vocabulary as known
 from backscroll.language.statements.keys import SHARED, Speaker, key_words, topic_key
-from backscroll.language.statements.vocabulary import ADVERBS, DAY, NAME, NOUNS, any_of, pattern
+from backscroll.language.statements.vocabulary import ADVERBS, DAY, NAME, NOUNS, PERSON, any_of, pattern
 
 
 class Setting(NamedTuple):
@@ -32,7 +32,8 @@ _STATES = [
     ),
     pattern(rf"(?:(?:we|i|{NAME}) (?:have |has )?{ADVERBS})?{_CHANGED} {THING}{_FROM_TO}"),
     pattern(
-        rf"we (?:are )?{ADVERBS}(?:use|using) (?P<value>.{{1,40}}?) (?:as|for) (?=our|the){THING}(?: now)?$"
+        rf"we (?:are )?{ADVERBS}(?:use|using) (?P<value>.{{1,40}}?) "
+        rf"(?:as|for) (?=our|the|ci\b){THING}(?: now)?$"
     ),
     pattern(rf"i (?:am )?{ADVERBS}(?:use|using) (?P<value>.{{1,40}}?) as (?=my){THING}(?: now)?$"),
     pattern(rf"{THING} {ADVERBS}{_HAPPENS} {ADVERBS}(?P<value>.+)"),
@@ -43,8 +44,16 @@ _LISTENS = pattern(
     rf"{THING} {ADVERBS}(?:is|runs|listens|is running|is listening) {ADVERBS}on port (?P<value>\d+)"
 )
 _HABIT = pattern(rf"we {ADVERBS}(?P<thing>deploy|release|ship|meet|launch) (?P<value>.+)")
+_OWNS = pattern(
+    rf"(?P<value>i|{PERSON}|the {NOUNS}) {ADVERBS}"
+    rf"(?:owns?|(?P<leads>leads?)|(?:is|am) {ADVERBS}in charge of) (?=the |our ){THING}(?: now| these days)?$"
+)
+# A new price would take whatever follows "and" away with the old one.
+_COSTS = pattern(rf"{THING} {ADVERBS}(?:costs?|(?:is|are) now(?= [$€£¥])) {ADVERBS}(?!.* and )(?P<value>.+)")
+_PER = pattern(r"(?:\b(?:an?|per|each) |/)(?!mo(?:nth)?\b)([a-z]+)")
 _AGE = pattern(rf"{_PERSON}(?P<value>\d\d?) years old")
 _SWITCHED = pattern(rf"(?P<person>i|we) (?:have )?{ADVERBS}(?:switched|migrated|moved){_FROM_TO}")
+_REPLACED = pattern(rf"(?P<person>i|we) (?:have )?{ADVERBS}replaced (?P<old>.{{1,40}}?) with (?P<value>.+)")
 _PERSONAL = [
     (attribute, pattern(f"{_PERSON}{verb} (?P<value>.+)"))
     for attribute, verb in (
@@ -72,7 +81,7 @@ _FAVOURITE = frozenset({"favourite", "preferred"})
 _VAGUE = frozenset({"part", "thing", "one", "memory", "moment"})
 _CURRENT = frozenset({"new", "current"})
 # "The port" of a conversation is one port; "the name" or "the size" could be anything's.
-_CLEAR_ALONE = frozenset({"deadline", "budget", "port", "database", "ceo", "cto", "cfo"})
+_CLEAR_ALONE = frozenset({"deadline", "budget", "port", "database", "ci", "ceo", "cto", "cfo"})
 _SYNONYMS = {
     "date": "day",
     "db": "database",
@@ -96,7 +105,7 @@ def read_setting(words: str, speaker: Speaker) -> Setting | None:
     for form in (*_STATES, _HABIT):
         if (match := form.match(words)) and (setting := _thing_setting(match, speaker)):
             return setting
-    return _product_switch(words, speaker)
+    return _owner_of_thing(words, speaker) or _price(words, speaker) or _product_switch(words, speaker)
 
 
 def person_topic(person: str, attribute: str, speaker: Speaker) -> str:
@@ -176,8 +185,32 @@ def _when_or_where(match: re.Match[str], speaker: Speaker, head: str) -> Setting
     return None
 
 
+def _owner_of_thing(words: str, speaker: Speaker) -> Setting | None:
+    match = _OWNS.match(words)
+    thing = _thing_words(match) if match else []
+    # "The project" could be any project.
+    if not match or len(thing) <= 1 or thing[-1] not in known.OWNED:
+        return None
+    owner = speaker.subject if match["value"].lower() == "i" else _joined(match["value"])
+    return Setting(thing_topic(match, speaker, "lead" if match["leads"] else "owner"), owner)
+
+
+def _price(words: str, speaker: Speaker) -> Setting | None:
+    match = _COSTS.match(words)
+    thing = _thing_words(match) if match else []
+    if not match or not thing or _is_one_of_several(thing, _owner(match)):
+        return None
+    # "The flight" is another flight each time.
+    if len(thing) == 1 and (match["owner"] or "").lower() == "the":
+        return None
+    # A price by the year or by the seat stands beside the monthly one.
+    attribute = "-per-".join(["price", *_PER.findall(match["value"])])
+    value = values.of_attribute("price", match["value"], words)
+    return Setting(thing_topic(match, speaker, attribute), value) if value else None
+
+
 def _product_switch(words: str, speaker: Speaker) -> Setting | None:
-    if match := _SWITCHED.match(words):
+    if match := _SWITCHED.match(words) or _REPLACED.match(words):
         value = values.trimmed(match["value"])
         for attribute, names in known.PRODUCTS.items():
             named = {value.lower(), (match["old"] or value).lower()}

@@ -39,6 +39,7 @@ _CHOICE = pattern(
     rf"\b(?:what|which) (?P<attribute>{NOUNS}) (?:do|does|are|is|am|did) {_PERSON} {ADVERBS}"
     r"(?:(?P<liked>prefer|like|love|favou?r)|use|using|run|running|on|have|drive)\b"
 )
+_USED_FOR = pattern(rf"\bwhat (?:do|are) we {ADVERBS}(?:use|using) (?:for|as) {THING}{_END}")
 _MENTIONED = pattern(rf"(?:^|\b(?=my |our |the |\w+'s )){THING}(?: is| was)?{_END}")
 _NAME_OWNER = pattern(r"\b\w(?=\w*'s )")
 
@@ -59,7 +60,7 @@ def question_topics(question: str) -> list[str]:
             topics.append(person_topic(match["person"], attribute, _ASKER))
     if topics and not match:
         return topics
-    for implied, form in (*_ABOUT_A_THING, ((None,), _MENTIONED)):
+    for implied, form in (*_ABOUT_A_THING, ((None,), _USED_FOR), ((None,), _MENTIONED)):
         if match := form.search(words):
             topics += [thing_topic(match, _ASKER, attribute) for attribute in implied]
             break

@@ -11,6 +11,7 @@ from backscroll.language.dates import DatePhrase, find_dates
 from backscroll.language.sentences import sentence_spans
 from backscroll.language.statements import kinds
 from backscroll.language.statements.attributes import Setting, read_setting
+from backscroll.language.statements.habits import read_habit
 from backscroll.language.statements.instructions import read_rule
 from backscroll.language.statements.keys import Speaker
 from backscroll.language.statements.screening import Clause, clauses, own_sentences
@@ -28,7 +29,7 @@ _FIRST_PERSON = pattern(
 )
 _VALUE_NOISE = re.compile(r"^(?:the|an?) |(?<=day)s\b|(?<=\d) (?=[ap]m\b)|(?<=\d),(?=\d{3})|:00(?= ?[ap]m)")
 _BEFORE_DATE = pattern(r"\b(?:on|in) \Z")
-_FROM_NOW = pattern(r"^(?:from now on|going forward),? ")
+_FROM_NOW = pattern(r"^(?:from now on|going forward),? |,? (?:from now on|going forward)$")
 _FRONTED = pattern(r"(?:on |in |back in |just |earlier )?\Z")
 _AFTERTHOUGHT = pattern(
     r"i (?:think|guess|believe|hope|suppose|heard|assume|wish)|maybe|probably|i am (?:not sure|told)"
@@ -83,7 +84,10 @@ def _distinct_readings(text: str, speaker: Speaker, said_at: datetime) -> Iterat
 
 
 def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datetime) -> list[Reading]:
-    if rule := read_rule(sentence.words, sentence.lead_in, speaker):
+    # "From now on we deploy on Mondays" has the form of a rule, but gives the day a new value.
+    undated, announced = _FROM_NOW.subn("", sentence.words)
+    sets_value = announced and read_setting(undated, speaker)
+    if not sets_value and (rule := read_rule(sentence.words, sentence.lead_in, speaker)):
         return [
             Reading(sentence.start, sentence.end, "instruction", rule.topic, True, normalised(rule.value))
         ]
@@ -109,6 +113,7 @@ def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> Reading
         words = words[dates[0].end :].lstrip(", ")
     historic = any(said_at.date() - phrase.last > _RECENT_CHANGE for phrase in dates)
     setting = None if _REMINISCENCE.search(words) else read_setting(words, speaker)
+    setting = setting or read_habit(words, speaker)
     if setting and (not historic or _YEARLY.search(setting.topic)):
         return Reading(clause.start, clause.end, "fact", setting.topic, True, _value(setting, said_at))
     kind = _kind(words, clause.lead_in, dated=bool(dates))

@@ -8,7 +8,8 @@ from backscroll.language.sentences import sentence_spans
 from backscroll.language.statements.vocabulary import CAPITAL, any_of, pattern
 
 MAX_SENTENCE_LENGTH = 500
-_MIN_SENTENCE_LENGTH = 8
+# In bytes, since five Chinese characters make a sentence.
+_MIN_SENTENCE_BYTES = 8
 
 _TAKEOVER = pattern(
     r"\b(?<!n['’]t )(?<!not )(?<!never )"
@@ -55,6 +56,17 @@ _CLAUSE_BREAK = pattern(
 _ASKING = any_of("can could should would how what which where why do does is are any will")
 _QUESTION_TAIL = pattern(rf"(?:[,;]| [-–—]) (?:(?:so|and|but) )?{_ASKING} (?!it\?|that right)")
 _QUESTION = re.compile(r"[?？][\W_]*\Z")
+_AUXILIARY = "(?:is|are|was|were|do|does|did|has|have|wo)"
+_NOT_BEFORE_A_TAG = any_of(
+    "the is are was were be all not just it that this you re s to on turn exactly quite about"
+)
+# Chat often leaves out the question mark, and the comma too.
+_TAG = pattern(
+    r"(?:, ?(?:right|correct|true|no|yes|yeah|eh|or not|or am i wrong|is it|is that right|verdad|oder)"
+    rf"|\b(?!{_NOT_BEFORE_A_TAG})\w+ right"
+    rf"|\b(?:innit|{_AUXILIARY}n['’]?t (?:it|they|we|you|he|she|there)))[ .…]*\Z"
+)
+_TAG_LENGTH = 60
 _CONTRACTIONS = [
     (pattern(short), full)
     for short, full in (
@@ -85,6 +97,15 @@ def is_takeover(text: str) -> bool:
     return _TAKEOVER.search(text) is not None
 
 
+def is_tag_question(text: str) -> bool:
+    """Whether it is one sentence that ends like "..., right" or "... isn't it"."""
+    return _ends_in_a_tag(text, 0, len(text)) and len(sentence_spans(text)) == 1
+
+
+def _ends_in_a_tag(text: str, start: int, end: int) -> bool:
+    return _TAG.search(text, max(start, end - _TAG_LENGTH), end) is not None
+
+
 def own_sentences(text: str, speaker: str | None) -> Iterator[Clause]:
     """Yield the sentences that are not questions, code, logs, quotations or somebody else's lines."""
     if is_takeover(text):
@@ -95,10 +116,10 @@ def own_sentences(text: str, speaker: str | None) -> Iterator[Clause]:
             continue
         if speaker and text.startswith(f"{speaker}: ", start):
             start += len(speaker) + 2
-        if _QUESTION.search(text, start, end):
+        if _QUESTION.search(text, start, end) or _ends_in_a_tag(text, start, end):
             tail = _QUESTION_TAIL.search(text, start, end)
             end = tail.start() if tail else start
-        if end - start >= _MIN_SENTENCE_LENGTH:
+        if len(text[start:end].encode(errors="replace")) >= _MIN_SENTENCE_BYTES:
             yield _clause(text, start, end)
 
 

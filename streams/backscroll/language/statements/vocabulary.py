@@ -84,10 +84,12 @@ PRODUCTS = {
     "os": word_set("linux ubuntu debian fedora arch nixos gentoo macos mac windows"),
     "cloud-provider": word_set("aws gcp azure hetzner heroku digitalocean"),
     "language": word_set("python rust go golang typescript javascript java kotlin ruby"),
+    "ci": word_set("jenkins circleci travis buildkite teamcity drone") | {"github actions", "gitlab ci"},
+    "tracker": word_set("jira linear trello asana youtrack"),
 }
 PRODUCT_NAMES = frozenset().union(*PRODUCTS.values()) | word_set("""
-    redis kafka docker kubernetes github gitlab jira linear slack teams discord notion react vue svelte
-    django flask jenkins bash zsh fish firefox chrome android iphone gnome kde main master trunk develop npm
+    redis kafka docker kubernetes github gitlab slack teams discord notion react vue svelte
+    django flask bash zsh fish firefox chrome android iphone gnome kde main master trunk develop npm
     pnpm yarn
 """)
 
@@ -101,7 +103,7 @@ NAMED = word_set("""
     name nickname surname username handle database db editor ide os shell browser language framework
     provider vendor branch timezone zone manager boss ceo cto cfo lead owner maintainer employer landlord
     dentist doctor wife husband spouse fiance fiancee girlfriend boyfriend title role job codename licence
-    location hometown ci tracker broker car phone laptop pronoun theme
+    location hometown ci tracker broker car phone laptop pronoun theme network ssid room accountant
 """)
 DATED = word_set("deadline birthday anniversary day date")
 # With nothing to say which one is meant, two mentions of these may be about two things.
@@ -115,6 +117,11 @@ COUNTLESS = word_set("""
     neighbour roommate dog cat pet puppy client customer student ticket issue pr order invoice file error bug
 """)
 SERVICES = word_set("staging production prod dashboard wiki doc site website api runbook roadmap repo")
+# Many people may own "the new album"; each of these has one owner.
+OWNED = SERVICES | word_set("""
+    service repository project pipeline system platform module component app backend frontend database cluster
+    team process account integration migration rollout release budget backlog infrastructure
+""")
 PLACES = word_set("office headquarter hq warehouse studio shop offsite conference wedding venue datacentre")
 
 PRAISE = any_of("""
