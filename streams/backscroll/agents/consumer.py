@@ -22,7 +22,7 @@ from backscroll.agents.budget import Budget
 from backscroll.agents.commit import Batch, Progress
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
 from backscroll.kafka.header_names import tolerate_bad_header_names
-from backscroll.kafka.records import Record, weight_of
+from backscroll.kafka.records import RECORD_OVERHEAD_BYTES, Record, weight_of
 from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.model.limits import MIB
 
@@ -42,6 +42,12 @@ GRACE_SECONDS = 3
 HEARTBEATS_PER_SESSION = 15
 # A batch may wait for the store for any time, and another worker would do no better.
 NEVER_MS = 2**31 - 1
+
+
+def _decoded_weight(record: Record) -> int:
+    """A record of many messages makes as many objects as they would one to a record."""
+    messages = (record.value or b"").count(b'"content"')
+    return weight_of(record) + RECORD_OVERHEAD_BYTES * max(0, messages - 1)
 
 
 class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
@@ -138,10 +144,13 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _fill(self, partition: TopicPartition, records: list[Record]) -> int:
         """Adds what has been fetched already, up to a batch's weight, which it returns."""
-        weight = weight_of(records[0])
-        while weight < BATCH_BYTES and (more := await self._take(partition, TAKEN_AT_ONCE)):
+        weight = _decoded_weight(records[0])
+        while weight < BATCH_BYTES:
+            fitting = (BATCH_BYTES - weight) * len(records) // weight
+            if not (more := await self._take(partition, max(1, min(fitting, TAKEN_AT_ONCE)))):
+                break
             records += more
-            weight += sum(map(weight_of, more))
+            weight += sum(map(_decoded_weight, more))
         return weight
 
     async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:

@@ -11,6 +11,7 @@ from backscroll.kafka.topics import Topics
 from backscroll.model.errors import BackscrollError
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Request
+from backscroll.pacing import paced
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,8 @@ class Rejects:
         """Decodes the records that can be decoded, and rejects the others."""
         decoded = []
         rejects = []
-        for record in records:
+
+        def sort(record: Record) -> None:
             try:
                 decoded.append((record, *decode(record, self._topics)))
             except BackscrollError as error:
@@ -33,6 +35,8 @@ class Rejects:
             except Exception as error:
                 log.exception("Failed to decode %s", place_of(record))
                 rejects.append((record, internal_error(error)))
+
+        await paced(sort, records)
         await self.reject(rejects)
         return decoded
 
