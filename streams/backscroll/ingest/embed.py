@@ -41,7 +41,9 @@ async def _embed_some(profile: Workspace, embedder: Embedder, kind: type[S]) -> 
 async def embed(profile: Workspace, embedder: Embedder, records: Sequence[S]) -> None:
     """Gives vectors to those of the records that should have them and have none from this model."""
     due = [record for record in records if record.embedded != embedder.name and embedded_text(record)]
-    parts = [due[start : start + PART_RECORDS] for start in range(0, len(due), PART_RECORDS)]
+    parts: list[Sequence[S]] = [
+        due[start : start + PART_RECORDS] for start in range(0, len(due), PART_RECORDS)
+    ]
     if not parts:
         return
     upcoming = asyncio.create_task(_vectors(embedder, parts[0]))
