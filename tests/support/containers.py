@@ -1,5 +1,6 @@
 """Kafka and OpenSearch through testcontainers, set up as docker-compose.yml sets them up."""
 
+import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -13,10 +14,10 @@ COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 
 
 def engine_answers():
+    # Docker's Python client leaks its socket when no engine is there.
     try:
-        with closing(docker.from_env(timeout=5)) as client:
-            return client.ping()
-    except (docker.errors.DockerException, OSError):
+        return subprocess.run(["docker", "info"], capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
         return False
 
 
