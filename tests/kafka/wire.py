@@ -5,7 +5,7 @@ import time
 import uuid
 from contextlib import closing
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
 WAIT_SECONDS = 60
@@ -98,7 +98,14 @@ class Wire:
 
     def committed(self, group, name, partition):
         with closing(Consumer({**self.config, "group.id": self.topic(group)})) as consumer:
-            return consumer.committed([TopicPartition(self.topic(name), partition)], WAIT_SECONDS)[0].offset
+            wanted, deadline = [TopicPartition(self.topic(name), partition)], time.monotonic() + WAIT_SECONDS
+            while True:
+                try:
+                    return consumer.committed(wanted, WAIT_SECONDS)[0].offset
+                except KafkaException:
+                    # A new broker has no coordinator until it has loaded its offsets topic.
+                    if time.monotonic() > deadline:
+                        raise
 
 
 def headers_of(record):

@@ -37,7 +37,7 @@ async def test_an_interrupted_move_resumes_where_it_stopped(backend, model, othe
     await fill(backend)
     with pytest.raises(Unavailable, match="backscroll reindex"):
         await backend.transport(**other).open()
-    model.next("embed", None, None, Fault(401))
+    model.next("embed", None, None, Fault(503))
     with pytest.raises(Unavailable):
         await move(backend, **other)
     with pytest.raises(Unavailable, match="unfinished"):

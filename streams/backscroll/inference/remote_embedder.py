@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -50,8 +51,9 @@ class RemoteEmbedder:
 
     async def _fitted(self, texts: Sequence[str], characters: int) -> Vectors:
         """Servers refuse what a local model would cut short, so cut until it fits."""
+        cut = [text[:characters].strip() or _NOTHING for text in texts]
         try:
-            return await self._request([text[:characters].strip() or _NOTHING for text in texts])
+            return await self._request(cut)
         except (Rejected, ModelMisconfigured) as error:
             longest = min(characters, max(map(len, texts)))
             if isinstance(error, OverContext) and longest > _SHORTEST_CUT:
@@ -59,6 +61,9 @@ class RemoteEmbedder:
         # A text that is refused for what it says must not hold up the rest. It is still found by its words.
         stand_in = await self._stand_in()
         if not (half := len(texts) // 2):
+            # The refusal may have been a passing one.
+            with suppress(Rejected, ModelMisconfigured):
+                return await self._request(cut)
             return stand_in
         return np.concatenate([await self._fitted(part, characters) for part in (texts[:half], texts[half:])])
 
