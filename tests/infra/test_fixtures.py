@@ -10,6 +10,7 @@ import pytest
 from confluent_kafka.admin import AdminClient
 
 from infra.stack.server import answers
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def run_pytest(tmp_path, pytestconfig):
     return run
 
 
-def test_what_a_test_made_under_its_prefix_is_removed(run_pytest, tmp_path, kafka_url, opensearch_url):
+async def test_what_a_test_made_under_its_prefix_is_removed(run_pytest, tmp_path, kafka_url, opensearch_url):
     source = """
         import pathlib, httpx
         from confluent_kafka.admin import AdminClient, NewTopic
@@ -37,6 +38,9 @@ def test_what_a_test_made_under_its_prefix_is_removed(run_pytest, tmp_path, kafk
         def test_make(prefix, kafka_url, request):
             admin = AdminClient({"bootstrap.servers": kafka_url.removeprefix("kafka://")})
             admin.create_topics([NewTopic(f"{prefix}.a", 1)])[f"{prefix}.a"].result()
+            # A broker lists a topic a moment after it has created it, and likewise for a deletion.
+            while f"{prefix}.a" not in admin.list_topics(timeout=60).topics:
+                pass
             opensearch_url = request.getfixturevalue("opensearch_url")
             httpx.put(f"{opensearch_url}/{prefix}-a", timeout=60, trust_env=False).raise_for_status()
             pathlib.Path("prefix").write_text(prefix)
@@ -46,7 +50,7 @@ def test_what_a_test_made_under_its_prefix_is_removed(run_pytest, tmp_path, kafk
 
     prefix = (tmp_path / "prefix").read_text()
     admin = AdminClient({"bootstrap.servers": kafka_url.removeprefix("kafka://")})
-    assert f"{prefix}.a" not in admin.list_topics(timeout=60).topics
+    await eventually(lambda: f"{prefix}.a" not in admin.list_topics(timeout=60).topics)
     assert httpx.get(f"{opensearch_url}/{prefix}*", timeout=60, trust_env=False).json() == {}
 
 
