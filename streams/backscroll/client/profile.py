@@ -31,8 +31,9 @@ from backscroll.model.results import MemoryPage, RecallResult, Receipt, Status
 
 SHORTEST_POLL_SECONDS = 0.01
 LONGEST_POLL_SECONDS = 2.0
-# The end of the work is noticed late by no more than this share of the time that it took.
-POLL_SHARE = 0.1
+# The end of the work is noticed late by a share of the time that it took: the least if its pace is steady.
+LEAST_POLL_SHARE = 0.02
+MOST_POLL_SHARE = 0.1
 
 When = datetime | date | str | float | None
 
@@ -194,14 +195,16 @@ class Profile:
     async def flush(self, wait: bool = True, timeout: float = 300) -> Status:
         """Closes the open windows, and waits up to `timeout` seconds for the work written before it."""
         until = (await self._call(requests.Flush)).until
-        started = time.monotonic()
+        started, most = time.monotonic(), 0
         while (status := await self._call(requests.GetStatus, until=until)).pending:
             if status.blocked:
                 raise Unavailable(f"the messages are stored, but cannot be processed: {status.problem}")
             waited = time.monotonic() - started
             if not wait or waited >= timeout:
                 break
-            pause = max(SHORTEST_POLL_SECONDS, waited * POLL_SHARE)
+            most = max(most, status.pending)
+            share = min(max(status.pending / most / 2, LEAST_POLL_SHARE), MOST_POLL_SHARE)
+            pause = max(SHORTEST_POLL_SECONDS, waited * share)
             await asyncio.sleep(min(pause, LONGEST_POLL_SECONDS, timeout - waited))
         return status
 

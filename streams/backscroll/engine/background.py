@@ -69,6 +69,7 @@ class Background:
     def hurry(self, ref: ProfileRef) -> None:
         """Has every stage look at the profile now."""
         self.imports.release(ref)
+        self._services.store.scope(ref.scope).expect_writes()
         for stage, rota in self.rotas.items():
             # On Kafka only the profile's owner calls the model for it.
             if stage != "extract" or self.in_process:
@@ -81,7 +82,12 @@ class Background:
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
-                        self.rotas[stage].wake(ref)
+                        self.take_up(ref, stage)
+
+    def take_up(self, ref: ProfileRef, stage: Stage) -> None:
+        """Wakes a stage for work that another process may have stored."""
+        self._services.store.scope(ref.scope).expect_writes()
+        self.rotas[stage].wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for rota in self.rotas.values():

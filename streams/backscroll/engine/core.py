@@ -58,8 +58,8 @@ class Engine:
         with self.work.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
             for run in _runs(writes):
                 if len(run) > 1:
-                    ingests: list[Any] = run
-                    outcomes += map(Outcome, await handlers.ingest_all(self.work.workspace(ref), ingests))
+                    shared: list[Any] = run
+                    outcomes += map(Outcome, await handlers.write_messages(self.work.workspace(ref), shared))
                 else:
                     outcomes.append(await self._write_one(ref, *run[0]))
         return outcomes
@@ -76,13 +76,12 @@ class Engine:
 
 
 def _runs(writes: Sequence[Write]) -> Iterator[list[Write]]:
-    """Consecutive ingests together, up to a batch's messages, which bounds memory. Other writes alone."""
+    """Consecutive writes of messages together, up to a batch, which bounds memory. Other writes alone."""
     run: list[Write] = []
     size = 0
     for write in writes:
         request, _ = write
-        joins = type(request) is Ingest and not request.backfill
-        weight = max(1, _messages_in(request)) if joins else BATCH_MESSAGES
+        weight = max(1, _messages_in(request)) if handlers.can_share_a_write(request) else BATCH_MESSAGES
         if run and size + weight > BATCH_MESSAGES:
             yield run
             run, size = [], 0

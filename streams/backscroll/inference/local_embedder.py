@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,9 +32,18 @@ _TURN_TEXTS = 4
 _READ_CHARACTERS = 32_000
 _MOST_THREADS = 4
 _THREADS = min(os.cpu_count() or 1, _MOST_THREADS)
+_NICENESS = 10
+
+
+def _step_back() -> None:
+    """Questions, intake and the servers get the cores first. Only Linux gives a thread its own priority."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(_NICENESS)
+
 
 # ONNX's own threads spin while they wait, so each text runs on one thread and several run side by side.
-_background = ThreadPoolExecutor(_THREADS, "backscroll-embed")
+_background = ThreadPoolExecutor(_THREADS, "backscroll-embed", _step_back)
 _queries = ThreadPoolExecutor(_MOST_THREADS, "backscroll-query")
 
 _loading = threading.Lock()
@@ -77,7 +88,7 @@ class LocalEmbedder:
 def _passages(model: "TextEmbedding", texts: Sequence[str]) -> Vectors:
     # An int8 model scales its activations over the whole batch, which would make a vector depend on
     # its neighbours. One at a time it does not, and nothing is spent on padding.
-    return unit_rows(list(model.passage_embed([text[:_READ_CHARACTERS] for text in texts], batch_size=1)))
+    return unit_rows([row for text in texts for row in model.passage_embed([text[:_READ_CHARACTERS]])])
 
 
 def _query(model: "TextEmbedding", text: str) -> Vectors:

@@ -29,7 +29,7 @@ _note_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.
 
 async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float | None:
     """Works through a few chunks. Returns 0 if there may be more, else None."""
-    await profile.refresh()
+    await profile.catch_up()
     chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, limit=extractor.chunks_at_once)
     others = [chunk for chunk in chunks if chunk.position >= _NOTES_END]
     if len(others) < len(chunks):

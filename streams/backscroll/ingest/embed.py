@@ -10,20 +10,22 @@ from backscroll.pacing import paced
 from backscroll.store import tags
 from backscroll.store.indexing import embedded_text, passages
 from backscroll.store.records import MemoryRecord, MessageRecord
+from backscroll.tasks import together
 
 # Each turn refreshes the index, and each refresh leaves OpenSearch a small graph to merge into another.
-TURN_RECORDS = 512
+TURN_RECORDS = 1024
 # Long messages would otherwise make one profile's turn last minutes.
 TURN_CHARACTERS = 60_000
-# One part is written while the next is embedded.
+# Parts are written while others are embedded, and two at once leave the embedder no gap between them.
 PART_RECORDS = 128
+PARTS_AT_ONCE = 2
 
 S = TypeVar("S", MessageRecord, MemoryRecord)
 
 
 async def embed_turn(profile: Workspace, embedder: Embedder) -> float | None:
     """Embeds some of what has no vectors. Returns 0 if there may be more, else None."""
-    await profile.refresh()
+    await profile.catch_up()
     more = await _embed_some(profile, embedder, MemoryRecord)
     return 0 if await _embed_some(profile, embedder, MessageRecord) or more else None
 
@@ -41,25 +43,17 @@ async def _embed_some(profile: Workspace, embedder: Embedder, kind: type[S]) -> 
 async def embed(profile: Workspace, embedder: Embedder, records: Sequence[S]) -> None:
     """Gives vectors to those of the records that should have them and have none from this model."""
     due = [record for record in records if record.embedded != embedder.name and embedded_text(record)]
-    parts: list[Sequence[S]] = [
-        due[start : start + PART_RECORDS] for start in range(0, len(due), PART_RECORDS)
-    ]
-    if not parts:
-        return
-    upcoming = asyncio.create_task(_vectors(embedder, parts[0]))
-    try:
-        for part, following in zip(parts, [*parts[1:], []], strict=True):
-            vectors = await upcoming
-            upcoming = asyncio.create_task(_vectors(embedder, following))
-            await _attach(profile, embedder.name, part, vectors)
-    finally:
-        upcoming.cancel()
-        await asyncio.gather(upcoming, return_exceptions=True)
+    slots = asyncio.Semaphore(PARTS_AT_ONCE)
+
+    async def embed_part(part: Sequence[S]) -> None:
+        async with slots:
+            vectors = await _vectors(embedder, part)
+        await _attach(profile, embedder.name, part, vectors)
+
+    await together(*(embed_part(due[at : at + PART_RECORDS]) for at in range(0, len(due), PART_RECORDS)))
 
 
 async def _vectors(embedder: Embedder, records: Sequence[S]) -> dict[str, Vectors]:
-    if not records:
-        return {}
     pieces = await paced(passages, records)
     rows = await embedder.embed([piece for own in pieces for piece in own])
     vectors, start = {}, 0

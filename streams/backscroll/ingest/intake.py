@@ -17,6 +17,8 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 class Taken:
     changed: list[bool]
     """For each arrival, whether it changed anything."""
+    found: list[bool]
+    """For each arrival, whether its message was there, and not deleted."""
     stale: list[MessageRecord]
     """The edited and deleted messages, for `repair`."""
 
@@ -44,15 +46,16 @@ async def take_in(
     if written:
         await register(profile, entry, markers, written)
 
-    changed = [False] * len(arrivals)
+    changed, found = [False] * len(arrivals), [False] * len(arrivals)
 
     def absorb(id: str, stored: MessageRecord | None) -> MessageRecord | None:
         # One that is only waiting for its sweep counts as gone.
         current = None if stored and markers.erase(stored) else stored
         result = None
         for index in by_id[id]:
-            merged = combine(result or current, arrivals[index])
-            changed[index] = merged is not None
+            before = result or current
+            merged = combine(before, arrivals[index])
+            changed[index], found[index] = merged is not None, before is not None and not before.deleted
             result = merged or result
         return result
 
@@ -67,4 +70,4 @@ async def take_in(
     if written:
         profile.wake("window")
         profile.wake("embed")
-    return Taken(changed, [message for message in stored.values() if message.stale])
+    return Taken(changed, found, [message for message in stored.values() if message.stale])

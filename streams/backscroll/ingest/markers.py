@@ -45,7 +45,7 @@ class Markers:
         return max([own if message.accepted <= own else "", *covering])
 
     def erase(self, message: MessageRecord) -> bool:
-        return bool(self.erased_by(message))
+        return bool((self.profile or self.sessions or self.inherited) and self.erased_by(message))
 
     def _inherited(self, session_id: str) -> list[Inherited]:
         return [self.inherited[key] for key in (None, session_id) if key in self.inherited]

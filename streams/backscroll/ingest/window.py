@@ -63,7 +63,7 @@ def cut(messages: Sequence[MessageRecord]) -> tuple[list[list[MessageRecord]], l
 
 async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
     """Closes the windows that are due. Returns the seconds until another is, or None if none is open."""
-    await profile.refresh()
+    await profile.catch_up()
     sessions, more = await _open_sessions(profile)
     if not sessions:
         return None

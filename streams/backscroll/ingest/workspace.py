@@ -20,3 +20,7 @@ class Workspace:
 
     async def refresh(self) -> None:
         await self.records.scope.refresh()
+
+    async def catch_up(self) -> None:
+        """For a stage in search of work. What another process left is announced, or found on a timer."""
+        await self.records.scope.catch_up()

@@ -95,13 +95,18 @@ def _of_origin(origin: Origin, text: str) -> Card:
     card = Card(
         at=origin.said_at,
         day=origin.said.toordinal(),
-        session=digest(origin.session_id)[:8],
+        session=_session_key(origin.session_id),
         size=len(text),
         checksum=crc32(text.encode(errors="replace")),
     )
     if words := name_words(origin.author):
         card["by"] = " ".join(words)
     return card
+
+
+@lru_cache(maxsize=4096)
+def _session_key(session_id: str) -> str:
+    return digest(session_id)[:8]
 
 
 def _keys(topic: str, author: str | None) -> list[str]:

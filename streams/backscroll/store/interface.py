@@ -129,6 +129,14 @@ class Scope(ABC):
         """Makes every write that any process has finished visible to scans, counts and searches."""
 
     @abstractmethod
+    async def catch_up(self) -> None:
+        """A cheaper `refresh`, for this process's own writes and those that it was told to expect."""
+
+    @abstractmethod
+    def expect_writes(self) -> None:
+        """Has the next `catch_up` show what other processes have written until now."""
+
+    @abstractmethod
     async def scrub(self) -> None:
         """Clears removed and replaced text and vectors from the disk, as far as the store can."""
 

@@ -1,5 +1,6 @@
 """The tags that records are filtered by. They are part of the stored format."""
 
+from functools import lru_cache
 from typing import Literal
 
 from backscroll.model.ids import digest
@@ -28,6 +29,7 @@ def session(session_id: str) -> str:
     return f"session:{session_id}"
 
 
+@lru_cache(maxsize=4096)
 def strand(session_id: str, thread_id: str | None) -> str:
     """A thread, or what is said in a session outside its threads."""
     return f"strand:{digest(session_id, thread_id)[:16]}"

@@ -11,12 +11,12 @@ from backscroll.engine.handlers import (
     summarising,
     transfer,
 )
-from backscroll.engine.handlers.messages import ingest_all
+from backscroll.engine.handlers.messages import can_share_a_write, write_messages
 
 __all__ = [
     "browsing",
+    "can_share_a_write",
     "erasing",
-    "ingest_all",
     "namespaces",
     "recalling",
     "remembering",
@@ -24,4 +24,5 @@ __all__ = [
     "status",
     "summarising",
     "transfer",
+    "write_messages",
 ]

@@ -1,9 +1,8 @@
-"""Running model calls over many items: side by side, and in smaller batches when one fails."""
+"""Running model calls over many items, in smaller batches when one fails."""
 
-import asyncio
 import math
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from backscroll.inference.errors import BadReply
 
@@ -25,14 +24,3 @@ async def work_through(items: Sequence[T], size: int, step: Callable[[Sequence[T
             if len(batch) == 1:
                 raise
             size = math.ceil(len(batch) / 2)
-
-
-async def together(*work: Coroutine[Any, Any, T]) -> list[T]:
-    """Like `gather`, but the first failure stops the rest."""
-    tasks = [asyncio.create_task(coroutine) for coroutine in work]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

@@ -21,7 +21,7 @@ _LIVE = (tags.status("current"), tags.status("superseded"))
 
 async def nearest(profile: Workspace, embedder: Embedder, texts: Sequence[str]) -> list[list[MemoryRecord]]:
     """For each text, the nearest memories by meaning and by words."""
-    await profile.refresh()
+    await profile.catch_up()
     where = Where("memory", [_LIVE])
     if not (await profile.records.scope.count([where]))[0]:
         return [[] for _ in texts]
@@ -42,7 +42,7 @@ async def _vectors(profile: Workspace, embedder: Embedder, texts: Sequence[str])
     # In a backfill, the memories of the chunk before are the likeliest to matter and have no vectors yet.
     if due := await profile.records.scan(MemoryRecord, tags.DUE_EMBED, limit=TURN_RECORDS, descending=True):
         await embed(profile, embedder, due)
-        await profile.refresh()
+        await profile.catch_up()
     return await embedder.embed(texts)
 
 

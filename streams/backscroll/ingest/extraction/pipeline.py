@@ -9,7 +9,6 @@ from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured
 from backscroll.ingest.extraction import detail_pass, neighbours
-from backscroll.ingest.extraction.batches import together
 from backscroll.ingest.extraction.classify import CLASSIFY, Labels
 from backscroll.ingest.extraction.filing import Filing
 from backscroll.ingest.extraction.finding import Finding, merged
@@ -24,6 +23,7 @@ from backscroll.ingest.workspace import Workspace
 from backscroll.store import tags
 from backscroll.store.interface import Where
 from backscroll.store.records import MessageRecord, Statement
+from backscroll.tasks import together
 
 # Someone waits for a `remember`, which is one call to a recall's two. After that, the rules classify it.
 REMEMBER_SHARE = 0.5

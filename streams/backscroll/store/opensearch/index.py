@@ -8,13 +8,13 @@ from backscroll.settings import Settings
 from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.opensearch import layout
 from backscroll.store.opensearch.coalescer import Coalescer
+from backscroll.store.opensearch.refreshes import Refreshes
 from backscroll.store.opensearch.server import Failure, Json, Server, each, whole
 
 _BULK_BYTES = 4 * 2**20
 _BULKS_IN_FLIGHT = 2
 _GET_DOCUMENTS = 1000
 _GETS_IN_FLIGHT = 3
-_REFRESH_CALLERS = 1_000_000
 _GREETING_SECONDS = 8
 _SHARD_START_SECONDS = 10
 _BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq_no", "_primary_term"))
@@ -34,9 +34,7 @@ class Index:
         self._gets: Coalescer[Json, Json | Failure] = Coalescer(
             partial(each, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
         )
-        self._refreshes: Coalescer[None, Json | Failure] = Coalescer(
-            partial(each, send=self._refresh), lanes=1, capacity=_REFRESH_CALLERS
-        )
+        self.refreshes = Refreshes(self._refresh)
 
     async def open(self) -> None:
         described = await self._describe()
@@ -54,8 +52,8 @@ class Index:
         await self._server.request("GET", f"/_cluster/health/{self._name}?{wait}", accept=(403, 408))
 
     async def close(self) -> None:
-        for coalescer in (self._bulks, self._gets, self._refreshes):
-            await coalescer.drain()
+        for requests in (self._bulks, self._gets, self.refreshes):
+            await requests.drain()
         await self._server.close()
 
     async def has_knn(self) -> bool:
@@ -73,12 +71,12 @@ class Index:
     async def get(self, addresses: Sequence[Json]) -> list[Json]:
         return self._server.checked(await self._gets.submit(addresses))
 
-    async def write(self, actions: Sequence[bytes]) -> list[Json]:
+    async def write(self, scope: str, actions: Sequence[bytes]) -> list[Json]:
         """An empty reply stands for a condition that failed."""
-        return self._server.checked(await self._bulks.submit(actions))
-
-    async def refresh(self) -> None:
-        self._server.checked(await self._refreshes.submit([None]))
+        try:
+            return self._server.checked(await self._bulks.submit(actions))
+        finally:
+            self.refreshes.wrote(scope)
 
     async def search(self, routing: str | None, bodies: Sequence[Json]) -> list[Json]:
         header = layout.line({"routing": routing} if routing else {})
@@ -143,5 +141,8 @@ class Index:
         reply = await self._server.request("POST", f"/{self._name}/_msearch", b"".join(searches))
         return [whole(response) for response in reply["responses"]]
 
-    async def _refresh(self, callers: Sequence[None]) -> list[Json | Failure]:
-        return [whole(await self._server.request("POST", f"/{self._name}/_refresh"))] * len(callers)
+    async def _refresh(self) -> None:
+        async def send(_: object) -> list[Json | Failure]:
+            return [whole(await self._server.request("POST", f"/{self._name}/_refresh"))]
+
+        self._server.checked(await each([None], send))

@@ -29,6 +29,8 @@ def definition(settings: Settings, write_alias: str) -> Json:
             **({"auto_expand_replicas": "0-1"} if replicas is None else {"number_of_replicas": replicas}),
             # Even at its default value: left unset, an idle index stops refreshing.
             "refresh_interval": "1s",
+            # Otherwise each refresh waits while the small segments, and their graphs, are merged again.
+            "merge_on_flush.enabled": False,
             "index.knn": True,
             # Suspected of failing shards under concurrent search in 3.5.
             "index.knn.derived_source.enabled": False,

@@ -59,7 +59,8 @@ class _OpenSearchScope(Scope):
         for vectors in map(layout.new_vectors, writes):
             if vectors is not None:
                 await self._index.hold_vectors(vectors.shape[1])
-        replies = await self._index.write(await paced(partial(layout.action, self._name), writes))
+        actions = await paced(partial(layout.action, self._name), writes)
+        replies = await self._index.write(self._name, actions)
         return [layout.token(reply) if reply else None for reply in replies]
 
     async def scan(self, where: Where, limit: int, *, descending: bool = False) -> list[Stored]:
@@ -92,7 +93,13 @@ class _OpenSearchScope(Scope):
                 return
 
     async def refresh(self) -> None:
-        await self._index.refresh()
+        await self._index.refreshes.refresh(self._name)
+
+    async def catch_up(self) -> None:
+        await self._index.refreshes.catch_up(self._name)
+
+    def expect_writes(self) -> None:
+        self._index.refreshes.wrote(self._name)
 
     async def scrub(self) -> None:
         """Only a merge clears a segment, and forcing one would rewrite every scope's data."""
@@ -106,7 +113,7 @@ class _OpenSearchScope(Scope):
             removals = [
                 layout.removal({"_id": h["_id"], "routing": self._name}, layout.token(h)) for h in hits
             ]
-            pages.append(all(await self._index.write(removals)))
+            pages.append(all(await self._index.write(self._name, removals)))
             after = hits[-1]["sort"][0]
         return pages
 

@@ -130,6 +130,12 @@ class _SqliteScope(Scope):
     async def refresh(self) -> None:
         """Nothing lags here."""
 
+    async def catch_up(self) -> None:
+        """Nothing lags here."""
+
+    def expect_writes(self) -> None:
+        """Nothing lags here."""
+
     async def scrub(self) -> None:
         # A checkpoint does not wait for another process's checkpoint: it has to be asked for again.
         for _ in range(_SCRUB_ATTEMPTS):
