@@ -1,31 +1,40 @@
 """Bulk work gives way to questions. They share one event loop, and on a small machine, its few cores."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A question passes through the loop dozens of times, and waits for a slice each time.
 SLICE_SECONDS = 0.0005
-# However many questions there are, a piece of bulk work keeps a tenth of its time.
+# Slices that short cost a tenth of the work's speed, so they grow when nobody has asked for a while.
+LONG_SLICE_SECONDS = 0.004
+UNASKED_SECONDS = 10
+# However many questions there are, bulk work keeps a tenth of its time.
 PAUSE_PER_SECOND_WORKED = 9
 PAUSE_STEP_SECONDS = 0.002
 # A question that takes longer is waiting for a model, and gains nothing from idle cores.
 URGENT_SECONDS = 0.25
 
 _urgent_until: dict[object, float] = {}
+_last_asked = -math.inf
 _is_urgent = ContextVar("is_urgent", default=False)
+_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
 
 
 @contextmanager
 def urgently() -> Iterator[None]:
-    key, token = object(), _is_urgent.set(True)
-    _urgent_until[key] = time.monotonic() + URGENT_SECONDS
+    global _last_asked
+    key, token, _last_asked = object(), _is_urgent.set(True), time.monotonic()
+    _urgent_until[key] = _last_asked + URGENT_SECONDS
     try:
         yield
     finally:
@@ -33,24 +42,40 @@ def urgently() -> Iterator[None]:
         _is_urgent.reset(token)
 
 
-async def give_way(since: float) -> None:
-    """For work that has run from `since`, by the monotonic clock."""
-    if _is_urgent.get():
-        return
-    now = time.monotonic()
-    resumes = now + min((now - since) * PAUSE_PER_SECOND_WORKED, URGENT_SECONDS)
-    await asyncio.sleep(0)
-    while time.monotonic() < min(resumes, max(_urgent_until.values(), default=0)):
-        await asyncio.sleep(PAUSE_STEP_SECONDS)
+def give_way(worked: float) -> None:
+    """Blocks a thread that has worked for so many seconds, if a question is under way."""
+    for pause in _pauses(worked):
+        time.sleep(pause)
 
 
 async def paced(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map`, in slices."""
+    if _is_urgent.get():
+        return list(map(function, items))
     results = []
-    since = time.monotonic()
+    since, until = _slice()
     for item in items:
         results.append(function(item))
-        if time.monotonic() - since > SLICE_SECONDS:
-            await give_way(since)
-            since = time.monotonic()
+        if (now := time.monotonic()) > until:
+            # In turns: otherwise ten tasks would put ten slices in each pass, and keep a tenth each.
+            async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                for pause in chain([0.0], _pauses(now - since)):
+                    await asyncio.sleep(pause)
+            since, until = _slice()
     return results
+
+
+def are_questions_about() -> bool:
+    """Whether bulk work had better hold back. Never for a question's own work."""
+    return time.monotonic() - _last_asked < UNASKED_SECONDS and not _is_urgent.get()
+
+
+def _pauses(worked: float) -> Iterator[float]:
+    resumes = time.monotonic() + min(worked * PAUSE_PER_SECOND_WORKED, URGENT_SECONDS)
+    while time.monotonic() < min(resumes, max(_urgent_until.copy().values(), default=0)):
+        yield PAUSE_STEP_SECONDS
+
+
+def _slice() -> tuple[float, float]:
+    now = time.monotonic()
+    return now, now + (SLICE_SECONDS if are_questions_about() else LONG_SLICE_SECONDS)

@@ -28,9 +28,9 @@ from backscroll.model.limits import MIB
 
 log = logging.getLogger(__name__)
 
-# By weight: a batch is some 900 chat messages, and three full ones are in flight.
-BATCH_BYTES = 2 * MIB
-IN_FLIGHT_BYTES = 6 * MIB
+# By weight: a batch is some 2,700 chat messages, and three full ones are in flight.
+BATCH_BYTES = 6 * MIB
+IN_FLIGHT_BYTES = 18 * MIB
 # Few at a time, because the size of compressed records is known only once they are taken.
 TAKEN_AT_ONCE = 8
 # A partition that becomes free waits this long for the fetch that went out without it.
@@ -76,7 +76,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             # Equal partition numbers of the messages and chunks topics go to one worker.
             partition_assignment_strategy=[RangePartitionAssignor],
             fetch_max_wait_ms=FETCH_WAIT_MS,
-            fetch_max_bytes=IN_FLIGHT_BYTES,
+            fetch_max_bytes=BATCH_BYTES,
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // HEARTBEATS_PER_SESSION,
             max_poll_interval_ms=NEVER_MS,

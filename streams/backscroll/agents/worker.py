@@ -27,6 +27,7 @@ from backscroll.kafka.topics import Topics, create_topics
 from backscroll.model.errors import BackscrollError
 from backscroll.settings import Settings
 from backscroll.store.opensearch import OpenSearchStore
+from backscroll.tasks import stop
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ class _Worker:
             recall.consume(
                 topics.recall, Recall(engine, topics, rejects, replier, settings.kafka_reply_timeout).agent
             )
-        opened.push_async_callback(_cancel, running)
+        opened.push_async_callback(stop, running)
         opened.push_async_callback(replier.drain, REPLY_DRAIN_SECONDS)
         opened.push_async_callback(lambda: asyncio.gather(*[app.stop() for app in apps.values()]))
 
@@ -123,9 +124,3 @@ async def _until_crashed(app: App) -> None:
     await app.wait_until_stopped()
     if app.crash_reason:
         raise app.crash_reason
-
-
-async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -28,6 +28,8 @@ WINDOW_DELAY_SECONDS = 0.5
 WINDOW_WIDTH = 16
 EMBED_WIDTH = 8
 MEND_WIDTH = 4
+# While one turn reads or writes the store, another has its place at the model.
+TURNS_PER_CALL = 2
 
 
 class Background:
@@ -43,7 +45,7 @@ class Background:
         self.imports = Imports()
         windowing = self.imports.before(lambda ref: window_turn(self.workspace(ref), policy))
         self.window = Rota("window", windowing, WINDOW_WIDTH)
-        self.extract = Rota("extract", self._extract_turn, settings.llm_concurrency)
+        self.extract = Rota("extract", self._extract_turn, TURNS_PER_CALL * settings.llm_concurrency)
         self.embed = Rota("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
         self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
         self.rotas: dict[Stage, Rota] = {

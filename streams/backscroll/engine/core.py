@@ -9,6 +9,7 @@ from backscroll.engine import handlers
 from backscroll.engine.background import Background
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
 from backscroll.engine.services import Services
+from backscroll.inference.endpoint import load_client
 from backscroll.ingest.outbox import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
@@ -20,6 +21,9 @@ from backscroll.settings import Settings
 from backscroll.store.interface import Store
 
 Write = tuple[Request[Any], Stamp]
+
+# The store is idle as a run begins, and this process as it ends. Longer runs lose less so, and hold more.
+RUN_MESSAGES = 3 * BATCH_MESSAGES
 
 
 class Engine:
@@ -41,6 +45,8 @@ class Engine:
 
     async def warm(self) -> None:
         await self.services.embedder.load()
+        if self.services.chat:
+            await load_client()
 
     async def close(self) -> None:
         await self.services.close()
@@ -76,13 +82,13 @@ class Engine:
 
 
 def _runs(writes: Sequence[Write]) -> Iterator[list[Write]]:
-    """Consecutive writes of messages together, up to a batch, which bounds memory. Other writes alone."""
+    """Consecutive writes of messages together, up to `RUN_MESSAGES`. Other writes alone."""
     run: list[Write] = []
     size = 0
     for write in writes:
         request, _ = write
-        weight = max(1, _messages_in(request)) if handlers.can_share_a_write(request) else BATCH_MESSAGES
-        if run and size + weight > BATCH_MESSAGES:
+        weight = max(1, _messages_in(request)) if handlers.can_share_a_write(request) else RUN_MESSAGES
+        if run and size + weight > RUN_MESSAGES:
             yield run
             run, size = [], 0
         run.append(write)

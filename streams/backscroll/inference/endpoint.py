@@ -45,6 +45,11 @@ _BAD_KEY = re.compile(r"(?:invalid|incorrect)[ _]api[ _]key|api key not valid")
 _FORMAT_TROUBLE = re.compile(r"response_format|json_schema|json mode")
 
 
+async def load_client() -> None:
+    """Importing openai takes a second or more, for which the event loop must not stop."""
+    await asyncio.to_thread(import_module, "openai.resources")
+
+
 @dataclass
 class Endpoint:
     url: str | None
@@ -58,8 +63,7 @@ class Endpoint:
     async def calling(self, model: str) -> AsyncIterator["openai.AsyncOpenAI"]:
         """The client, with its errors turned into ours."""
         if self._client is None:
-            # Importing openai takes most of a second, for which the event loop must not stop.
-            await asyncio.to_thread(import_module, "openai.resources")
+            await load_client()
         import openai
 
         self._client = self._client or self._connect()

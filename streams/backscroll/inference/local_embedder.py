@@ -3,16 +3,15 @@
 import asyncio
 import logging
 import os
-import sys
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
@@ -32,18 +31,9 @@ _TURN_TEXTS = 4
 _READ_CHARACTERS = 32_000
 _MOST_THREADS = 4
 _THREADS = min(os.cpu_count() or 1, _MOST_THREADS)
-_NICENESS = 10
-
-
-def _step_back() -> None:
-    """Questions, intake and the servers get the cores first. Only Linux gives a thread its own priority."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.nice(_NICENESS)
-
 
 # ONNX's own threads spin while they wait, so each text runs on one thread and several run side by side.
-_background = ThreadPoolExecutor(_THREADS, "backscroll-embed", _step_back)
+_background = ThreadPoolExecutor(_THREADS, "backscroll-embed")
 _queries = ThreadPoolExecutor(_MOST_THREADS, "backscroll-query")
 
 _loading = threading.Lock()
@@ -67,11 +57,8 @@ class LocalEmbedder:
 
         async def turn(start: int) -> Vectors:
             async with lanes:
-                since, some = time.monotonic(), texts[start : start + _TURN_TEXTS]
-                rows = await loop.run_in_executor(_background, _passages, model, some)
-                if start + _TURN_TEXTS < len(texts):
-                    await give_way(since)
-                return rows
+                some = texts[start : start + _TURN_TEXTS]
+                return await loop.run_in_executor(_background, _passages, model, some)
 
         return np.concatenate(await asyncio.gather(*map(turn, range(0, len(texts), _TURN_TEXTS))))
 
@@ -88,7 +75,12 @@ class LocalEmbedder:
 def _passages(model: "TextEmbedding", texts: Sequence[str]) -> Vectors:
     # An int8 model scales its activations over the whole batch, which would make a vector depend on
     # its neighbours. One at a time it does not, and nothing is spent on padding.
-    return unit_rows([row for text in texts for row in model.passage_embed([text[:_READ_CHARACTERS]])])
+    rows: list[ArrayLike] = []
+    for text in texts:
+        since = time.thread_time()
+        rows += model.passage_embed([text[:_READ_CHARACTERS]])
+        give_way(time.thread_time() - since)
+    return unit_rows(np.array(rows))
 
 
 def _query(model: "TextEmbedding", text: str) -> Vectors:

@@ -16,6 +16,7 @@ from backscroll.model.clock import Stamp
 from backscroll.model.errors import Unavailable, explain
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord
+from backscroll.tasks import stopping
 
 ATTEMPTS = 3
 
@@ -56,7 +57,7 @@ async def _work_through(profile: Workspace, extractor: Extractor[Any], chunks: S
     flushed = (await read_markers(profile)).flushed
     drafts = [asyncio.create_task(_draft(profile, extractor, chunk)) for chunk in chunks]
     failed = False
-    try:
+    async with stopping(drafts):
         for chunk, draft in zip(chunks, drafts, strict=True):
             try:
                 await _finish(profile, extractor, chunk, await draft)
@@ -66,10 +67,6 @@ async def _work_through(profile: Workspace, extractor: Extractor[Any], chunks: S
             except Exception as error:
                 await _note_failure(profile, chunk, error)
                 failed = True
-    finally:
-        for draft in drafts:
-            draft.cancel()
-        await asyncio.gather(*drafts, return_exceptions=True)
     return failed
 
 

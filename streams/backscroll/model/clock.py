@@ -39,12 +39,13 @@ def from_ms(ms: int, utc_offset_minutes: int = 0) -> datetime:
 
 
 def offset_minutes(moment: datetime) -> int:
-    return int((moment.utcoffset() or timedelta()) / timedelta(minutes=1))
+    offset = moment.utcoffset()
+    return int(offset.total_seconds() / 60) if offset else 0
 
 
 def sortable(ms: int) -> str:
     """Sorts before every stamp and position of that millisecond, and after those of earlier ones."""
-    return f"{ms + _BIAS:0{_TIME_DIGITS}x}"
+    return f"{ms + _BIAS:x}".zfill(_TIME_DIGITS)
 
 
 def stamp(ms: int, sequence: int) -> Stamp:
@@ -61,7 +62,7 @@ def stamp_now() -> Stamp:
 
 def item_stamp(write: Stamp, index: int) -> Stamp:
     """The stamp of one message in a batch."""
-    return f"{write[:-_ITEM_DIGITS]}{index:0{_ITEM_DIGITS}x}"
+    return write[:-_ITEM_DIGITS] + f"{index:x}".zfill(_ITEM_DIGITS)
 
 
 def stamp_ms(text: str) -> int:

@@ -11,12 +11,13 @@ from backscroll.pacing import paced
 from backscroll.store.indexing import Searchable, to_document
 from backscroll.store.interface import Put, Remove, Scope, Stored, Token, Vectors, Where
 from backscroll.store.records import Record
+from backscroll.tasks import stopping
 
 T = TypeVar("T", bound=Record)
 
 PAGE = 200
 # A large save is sent in parts, so that the store works on one while the next is prepared.
-PART_RECORDS = 250
+PART_RECORDS = 500
 # A record may be half a megabyte, so a batch learns from its first few how many more it can hold.
 FIRST_PAGE = 16
 BATCH_CHARACTERS = 4_000_000
@@ -100,16 +101,12 @@ class Collection:
     async def _write(self, records: Sequence[T], vectors: Mapping[str, Vectors]) -> list[Token | None]:
         *parts, last = (records[at : at + PART_RECORDS] for at in range(0, len(records), PART_RECORDS))
         prepare = partial(paced, partial(_put, vectors))
-        sent = []
-        try:
+        sent: list[asyncio.Task[list[Token | None]]] = []
+        async with stopping(sent):
             for part in parts:
                 sent.append(asyncio.create_task(self.scope.write(await prepare(part))))
             tokens = await self.scope.write(await prepare(last))
             return [*chain.from_iterable(await asyncio.gather(*sent)), *tokens]
-        finally:
-            for task in sent:
-                task.cancel()
-            await asyncio.gather(*sent, return_exceptions=True)
 
     async def remove(self, records: Sequence[T]) -> list[T]:
         """Removes those that have not changed since they were read, and returns them."""

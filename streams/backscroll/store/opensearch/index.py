@@ -1,9 +1,12 @@
 """The index: creating it, and the requests that all scopes share."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
 from backscroll.model.errors import Unavailable
+from backscroll.pacing import are_questions_about
 from backscroll.settings import Settings
 from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.opensearch import layout
@@ -13,8 +16,10 @@ from backscroll.store.opensearch.server import Failure, Json, Server, each, whol
 
 _BULK_BYTES = 4 * 2**20
 _BULKS_IN_FLIGHT = 2
-_GET_DOCUMENTS = 1000
+_GET_DOCUMENTS = 250
 _GETS_IN_FLIGHT = 3
+_LARGE_DOCUMENTS = 200
+"""More than a page, which usually comes back nearly empty."""
 _GREETING_SECONDS = 8
 _SHARD_START_SECONDS = 10
 _BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq_no", "_primary_term"))
@@ -34,6 +39,7 @@ class Index:
         self._gets: Coalescer[Json, Json | Failure] = Coalescer(
             partial(each, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
         )
+        self._large = asyncio.Lock()
         self.refreshes = Refreshes(self._refresh)
 
     async def open(self) -> None:
@@ -68,13 +74,19 @@ class Index:
             await self._server.request("PUT", f"/{self._name}/_mapping", layout.vectors_mapping(dimensions))
             self._dimensions.add(dimensions)
 
+    def in_turn(self, documents: int) -> AbstractAsyncContextManager[None]:
+        """While questions come, large requests go one at a time, and leave the server a thread for them."""
+        return self._large if documents > _LARGE_DOCUMENTS and are_questions_about() else nullcontext()
+
     async def get(self, addresses: Sequence[Json]) -> list[Json]:
-        return self._server.checked(await self._gets.submit(addresses))
+        async with self.in_turn(len(addresses)):
+            return self._server.checked(await self._gets.submit(addresses))
 
     async def write(self, scope: str, actions: Sequence[bytes]) -> list[Json]:
         """An empty reply stands for a condition that failed."""
         try:
-            return self._server.checked(await self._bulks.submit(actions))
+            async with self.in_turn(len(actions)):
+                return self._server.checked(await self._bulks.submit(actions))
         finally:
             self.refreshes.wrote(scope)
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-# When this many scopes want a refresh at once, the server rests before the next, so that more share it.
+# When this many scopes write or ask at once, the server rests between refreshes, so that more share each.
 CROWD_SCOPES = 4
 REST_PER_SECOND_REFRESHED = 3
 LONGEST_REST_SECONDS = 0.25
@@ -61,6 +61,6 @@ class Refreshes:
             raise
         finally:
             self._sent = None
-        if len(asked | self._asking) >= CROWD_SCOPES:
+        if len(asked | self._asking | self._showing) >= CROWD_SCOPES:
             now = time.monotonic()
             self._rested = now + min((now - started) * REST_PER_SECOND_REFRESHED, LONGEST_REST_SECONDS)

@@ -67,7 +67,8 @@ class _OpenSearchScope(Scope):
         found: list[Stored] = []
         while (size := min(limit - len(found), queries.PAGE)) > 0:
             query = queries.page(self._name, where, size, descending=descending)
-            hits = await self._page(query, found[-1].position if found else None)
+            async with self._index.in_turn(size):
+                hits = await self._page(query, found[-1].position if found else None)
             found += map(layout.stored, hits)
             if len(hits) < size:
                 break
