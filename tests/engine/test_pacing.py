@@ -6,7 +6,7 @@ from backscroll import pacing
 
 def slow(item):
     """Outlasts a slice."""
-    ends = time.monotonic() + 2 * pacing.SLICE_SECONDS
+    ends = time.monotonic() + 2 * pacing.LONG_SLICE_SECONDS
     while time.monotonic() < ends:
         pass
     return item

@@ -60,5 +60,5 @@ def overtaken(chain: ChainRecord, statement: Statement, accepted: Stamp) -> Stat
     after = min((s for s in chain.statements if place(s) > own), key=place, default=None)
     for other in (before, after):
         if other and other.claim == statement.claim and (other.forgotten_at or 0) > stamp_ms(accepted):
-            return statement.model_copy(update={"forgotten_at": other.forgotten_at})
+            return statement.but(forgotten_at=other.forgotten_at)
     return statement

@@ -14,6 +14,7 @@ from backscroll.store.records import (
     ChunkRecord,
     Inherited,
     MarkerRecord,
+    Merge,
     MessageRecord,
     Statement,
 )
@@ -114,7 +115,7 @@ async def _chains(profile: Workspace, after: str) -> AsyncIterator[Marked]:
 
 
 def _chain(chain: ChainRecord) -> list[archive.Entry]:
-    merged = archive.MergedInto(**dict(chain.merged)) if chain.merged else None
+    merged = archive.MergedInto(**Merge.fields_of(chain.merged)) if chain.merged else None
     found: list[archive.Entry] = [
         archive.Chain(id=chain.id, retired=tuple(sorted(chain.retired)), merged=merged)
     ]

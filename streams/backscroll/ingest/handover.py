@@ -49,4 +49,4 @@ def _refiled(statement: Statement, target: ChainRecord, claims: dict[str, str]) 
     """It keeps its own words and topic, since those of the other must die with their source."""
     claim = claims.get(statement.claim, statement.claim)
     twin = next((other for other in target.statements if other.claim == claim), statement)
-    return statement.model_copy(update={"chain": target.id, "claim": claim, "type": twin.type})
+    return statement.but(chain=target.id, claim=claim, type=twin.type)

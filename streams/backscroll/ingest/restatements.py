@@ -73,8 +73,7 @@ def _names_missing(memory: MemoryRecord, other: MemoryRecord) -> list[int]:
 
 
 def _as_statement(memory: MemoryRecord) -> Statement:
-    wording = {name: getattr(memory, name) for name in Wording.model_fields}
-    return Statement(**wording, sources=memory.sources[:1])
+    return Statement(**Wording.fields_of(memory), sources=memory.sources[:1])
 
 
 class Verdict(Reply):

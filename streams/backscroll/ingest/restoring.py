@@ -176,7 +176,7 @@ def _news(
         statement = _statement(entry, messages)
         if here := known.get(statement.id):
             if here.forgotten_at is None and statement.forgotten_at is not None:
-                news.append(here.model_copy(update={"forgotten_at": statement.forgotten_at}))
+                news.append(here.but(forgotten_at=statement.forgotten_at))
         elif all(_came_along(source, messages) for source in entry.sources):
             accepted = max(source.revision for source in entry.sources)
             news.append(overtaken(chain, statement, accepted) if accepted < statement.revision else statement)

@@ -110,7 +110,7 @@ async def _show(profile: Workspace, chains: Sequence[ChainRecord]) -> set[str]:
     """Stores and publishes the chains' memories. Returns the ids of the chains that are now settled."""
     derived = {chain.id: derive(chain) for chain in chains}
     wanted = {memory.id: memory for memories in derived.values() for memory in memories}
-    digests = {id: digest(memory.model_dump_json()) for id, memory in wanted.items()}
+    digests = {id: digest(memory.to_json()) for id, memory in wanted.items()}
     changed = [id for chain in chains for id, shown in chain.shown.items() if shown != digests.get(id)]
 
     def refresh(id: str, stored: MemoryRecord | None) -> MemoryRecord:

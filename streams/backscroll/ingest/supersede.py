@@ -54,4 +54,4 @@ def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -
         for hidden in messages[source.id].forgotten
         if hidden.span[0] < source.span[1] and source.span[0] < hidden.span[1]
     ]
-    return statement.model_copy(update={"forgotten_at": max(times)}) if times else statement
+    return statement.but(forgotten_at=max(times)) if times else statement

@@ -51,8 +51,7 @@ def _memory(id: str, run: list[Statement], newer: tuple[str, list[Statement]] | 
     ends = [first.forgotten_at, newer[1][0].latest.said_at if newer else None]
     changes = [stamp_ms(s.revision) for s in [*run, *(newer[1][:1] if newer else [])]]
     return MemoryRecord(
-        **{name: getattr(first, name) for name in Wording.model_fields if name != "topic"},
-        topic=next((statement.topic for statement in run if statement.topic), None),
+        **Wording.fields_of(first.but(topic=next((s.topic for s in run if s.topic), None))),
         id=id,
         accepted=min(source.arrival for source in cited.values()),
         status="forgotten" if first.forgotten_at is not None else "superseded" if newer else "current",

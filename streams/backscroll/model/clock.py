@@ -13,6 +13,8 @@ STAMP_PATTERN = r"0[4-9a-f][0-9a-f]{28}"
 """For stamps from outside. None lies before 1970."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
+DAY_MS = 24 * 3600 * 1000
 _MILLISECOND = timedelta(milliseconds=1)
 # Lifts the year 1 above zero, so that times before 1970 sort too.
 _BIAS = 1 << 46
@@ -36,6 +38,11 @@ def from_ms(ms: int, utc_offset_minutes: int = 0) -> datetime:
     return (
         moment.astimezone(timezone(timedelta(minutes=utc_offset_minutes))) if utc_offset_minutes else moment
     )
+
+
+def day_of(ms: int, utc_offset_minutes: int) -> int:
+    """The local date, as an ordinal."""
+    return _EPOCH_DAY + (ms + utc_offset_minutes * 60_000) // DAY_MS
 
 
 def offset_minutes(moment: datetime) -> int:

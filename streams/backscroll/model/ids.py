@@ -21,7 +21,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def digest(*fields: str | None) -> str:
     """SHA-256 cut to 128 bits. Each field is framed by its length, so no two lists of fields collide."""
-    framed = "".join(["-" if field is None else f"{len(field)}:{field}" for field in fields])
+    framed = ""
+    for field in fields:
+        framed += "-" if field is None else f"{len(field)}:{field}"
     return hashlib.sha256(framed.encode()).hexdigest()[:32]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 
 from backscroll.inference.embedder import Embedder
-from backscroll.model.clock import sortable, to_ms
+from backscroll.model.clock import DAY_MS, sortable, to_ms
 from backscroll.model.requests import Recall, ThinkingLevel
 from backscroll.recall.analysis import Analysis
 from backscroll.recall.question import Question
@@ -17,8 +17,6 @@ DEPTH: dict[ThinkingLevel, int] = {"low": 50, "medium": 100, "high": 200}
 MEMORY_CHANNELS = ("topic", "text", "vector", "hyde")
 TOLD_WITHIN_DAYS = 8
 """People tell of a day during the week after it."""
-
-_DAY_MS = 24 * 3600 * 1000
 
 
 def depth(request: Recall) -> int:
@@ -68,6 +66,6 @@ def _horizon(request: Recall) -> str | None:
 def _said_during(periods: Sequence[tuple[date, date]], horizon: str | None) -> Where:
     first, last = min(first for first, _ in periods), max(last for _, last in periods)
     # A day more at each end, for the speaker's time zone.
-    start = to_ms(datetime.combine(first, time(), UTC)) - _DAY_MS
-    end = sortable(to_ms(datetime.combine(last, time(), UTC)) + (TOLD_WITHIN_DAYS + 2) * _DAY_MS)
+    start = to_ms(datetime.combine(first, time(), UTC)) - DAY_MS
+    end = sortable(to_ms(datetime.combine(last, time(), UTC)) + (TOLD_WITHIN_DAYS + 2) * DAY_MS)
     return Where("message", after=sortable(start), before=min(end, horizon or end))

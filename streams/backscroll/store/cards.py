@@ -9,6 +9,7 @@ from backscroll.language.dates import find_dates
 from backscroll.language.folding import MARKS, fold
 from backscroll.language.statements import untagged_topic
 from backscroll.language.statements.keys import ANONYMOUS, Speaker
+from backscroll.model.clock import day_of
 from backscroll.model.ids import digest
 from backscroll.model.message import Role
 from backscroll.store.records import MemoryRecord, MessageRecord, Origin
@@ -94,7 +95,7 @@ def of_memory(memory: MemoryRecord) -> Card:
 def _of_origin(origin: Origin, text: str) -> Card:
     card = Card(
         at=origin.said_at,
-        day=origin.said.toordinal(),
+        day=day_of(origin.said_at, origin.utc_offset),
         session=_session_key(origin.session_id),
         size=len(text),
         checksum=crc32(text.encode(errors="replace")),

@@ -170,6 +170,6 @@ def _put(vectors: Mapping[str, Vectors], record: Record) -> Put:
 
 
 def _load(kind: type[T], stored: Stored) -> T:
-    record = kind.model_validate_json(stored.body)
+    record = kind.from_json(stored.body)
     record.token = stored.token
     return record

@@ -25,8 +25,7 @@ Searchable = MessageRecord | MemoryRecord
 
 
 def to_document(record: Record) -> Document:
-    body = record.model_dump_json(exclude_defaults=True)
-    document = Document(record.kind, record.id, body, record.position, accepted=record.accepted)
+    document = Document(record.kind, record.id, record.to_json(), record.position, accepted=record.accepted)
     match record:
         case MessageRecord():
             _index_message(record, document)

@@ -4,37 +4,28 @@ Times are epoch milliseconds; `Stamp`s order writes by acceptance (see `model.cl
 """
 
 from datetime import date, datetime
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from msgspec import field
 
 from backscroll.model.clock import Stamp, from_ms, sortable
 from backscroll.model.ids import digest
 from backscroll.model.memory import MemoryType, Source
 from backscroll.model.message import Role
-from backscroll.store.interface import Kind, Token
+from backscroll.store.interface import Token
+from backscroll.store.shapes import Record as Record
+from backscroll.store.shapes import Shape
 
 Span = tuple[int, int]
 
 
-class Record(BaseModel):
-    kind: ClassVar[Kind]
-
+class _Plain(Record, kw_only=True):
     id: str
     accepted: Stamp = ""
-    """A deletion of its session, profile or namespace covers the record unless this is later."""
-    token: Token | None = Field(default=None, exclude=True)
-    """As last read or written; None if it is new."""
-
-    @property
-    def position(self) -> str:
-        return self.id
-
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
+    token: Token | None = None
 
 
-class Origin(BaseModel):
+class Origin(Shape, kw_only=True):
     """Who said something, where and when."""
 
     id: str
@@ -67,7 +58,7 @@ class Origin(BaseModel):
         )
 
 
-class Citation(Origin):
+class Citation(Origin, kw_only=True):
     """The words of one revision of a message that a statement rests on."""
 
     revision: Stamp
@@ -75,16 +66,18 @@ class Citation(Origin):
     span: Span
 
 
-class Forgotten(BaseModel):
+class Forgotten(Shape, kw_only=True):
     span: Span
     at: int
 
 
-class MessageRecord(Origin, Record):
+class MessageRecord(Origin, Record, kw_only=True):
     """A message, the source of a `remember`, or with `deleted` the textless marker of either."""
 
     kind = "message"
 
+    accepted: Stamp = ""
+    token: Token | None = None
     content: str = ""
     role: Role = "user"
     author_id: str | None = None
@@ -147,11 +140,10 @@ class MessageRecord(Origin, Record):
         return self.but(chunk="", reopened=self.reopened + 1)
 
     def cite(self, span: Span) -> Citation:
-        origin = {name: getattr(self, name) for name in Origin.model_fields}
-        return Citation(**origin, revision=self.revision, reread=self.reread, span=span)
+        return Citation(**Origin.fields_of(self), revision=self.revision, reread=self.reread, span=span)
 
 
-class Wording(BaseModel):
+class Wording(Shape, kw_only=True):
     type: MemoryType
     content: str
     summary: str
@@ -165,7 +157,7 @@ class Wording(BaseModel):
     """A digest, equal for restatements."""
 
 
-class Statement(Wording):
+class Statement(Wording, kw_only=True):
     """What extraction found."""
 
     sources: tuple[Citation, ...]
@@ -186,7 +178,7 @@ class Statement(Wording):
         return max(source.revision for source in self.sources)
 
 
-class Merge(BaseModel):
+class Merge(Shape, kw_only=True):
     """The statements of `claim` restate those of `into_claim`, in the chain `into`."""
 
     claim: str
@@ -194,7 +186,7 @@ class Merge(BaseModel):
     into_claim: str
 
 
-class ChainRecord(Record):
+class ChainRecord(_Plain, kw_only=True):
     """The truth about one line of versions. Its memories are derived from it, and stored only to be found."""
 
     kind = "chain"
@@ -202,21 +194,24 @@ class ChainRecord(Record):
     statements: tuple[Statement, ...] = ()
     retired: tuple[str, ...] = ()
     """Ids of deleted memories, never given out again."""
-    doomed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    doomed: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Memories being deleted, with their statements' ids. Each is retired as the last of those dies."""
-    forgets: dict[str, Stamp] = Field(default_factory=dict)
+    forgets: dict[str, Stamp] = field(default_factory=dict)
     """The latest request to forget each id. An id can pass to a later version, which a replay must spare."""
     merged: Merge | None = None
     """Set by consolidation: whatever is filed here is handed over."""
-    shown: dict[str, str] = Field(default_factory=dict)
+    shown: dict[str, str] = field(default_factory=dict)
     """Every memory that may be stored or on the change feed, with a digest of what was last published."""
     unsettled: bool = False
     """Changed since its memories were last derived."""
 
 
-class MemoryRecord(Wording, Record):
+class MemoryRecord(Wording, Record, kw_only=True):
     kind = "memory"
 
+    id: str
+    accepted: Stamp = ""
+    token: Token | None = None
     status: Literal["current", "superseded", "forgotten"]
     superseded_by: str | None = None
     created_at: int
@@ -236,13 +231,13 @@ class MemoryRecord(Wording, Record):
         return f"{sortable(said_at)}{first.arrival}{first.span[0]:06x}{self.id}"
 
 
-class Member(BaseModel):
+class Member(Shape, kw_only=True):
     id: str
     edition: str
     follows: tuple[str, ...] = ()
 
 
-class ChunkRecord(Record):
+class ChunkRecord(_Plain, kw_only=True):
     """A window that closed. It is removed once its result has been applied."""
 
     kind = "chunk"
@@ -265,7 +260,7 @@ class ChunkRecord(Record):
         return f"{self.starts}{self.id}"
 
 
-class Inherited(BaseModel):
+class Inherited(Shape, kw_only=True):
     """A deletion that an export told of. It erases only what was restored from the same profile."""
 
     deleted: Stamp
@@ -278,7 +273,7 @@ class Inherited(BaseModel):
         return min(self.deleted, self.restored)
 
 
-class MarkerRecord(Record):
+class MarkerRecord(_Plain, kw_only=True):
     """The last deletion of the profile or of a session, flush or consolidation: `accepted` is its stamp."""
 
     kind = "marker"
@@ -290,7 +285,7 @@ class MarkerRecord(Record):
     """How far a model has come with the consolidation; None once it has finished."""
 
 
-class NamespaceRecord(Record):
+class NamespaceRecord(_Plain, kw_only=True):
     """In the catalog, under its name. It outlives its namespace, as the marker of the deletion."""
 
     kind = "namespace"
@@ -299,7 +294,7 @@ class NamespaceRecord(Record):
     erased_until: Stamp = ""
 
 
-class ProfileRecord(Record):
+class ProfileRecord(_Plain, kw_only=True):
     """In the catalog, under its scope."""
 
     kind = "profile"
@@ -308,7 +303,7 @@ class ProfileRecord(Record):
     name: str
 
 
-class EmbeddingRecord(Record):
+class EmbeddingRecord(_Plain, kw_only=True):
     """In the catalog: the model that made the store's vectors."""
 
     kind = "embedding"

@@ -123,12 +123,12 @@ class Filing:
                 and links.meets(draft, rival, await self._chain(rival.chain))
             ):
                 topic = (rival.topic or draft.topic) if draft.topic else None
-                options.append(draft.model_copy(update={"chain": rival.chain, "topic": topic}))
+                options.append(draft.but(chain=rival.chain, topic=topic))
         # The claim's own chain may be one that an event has ended. Then it begins a new one.
         for option in (*options, draft):
             if links.keeps_events(option, await self._chain(option.chain)):
                 return option
-        return draft.model_copy(update={"chain": digest("chain", draft.id)})
+        return draft.but(chain=digest("chain", draft.id))
 
     async def _chain(self, id: str) -> list[Statement]:
         stored = await self._profile.records.one(ChainRecord, id)
@@ -169,7 +169,7 @@ def _statement(finding: Finding, label: Label) -> Statement:
         summary=summary if is_sound(summary) and not finding.inert else summarise(finding.content),
         topic=None if finding.inert else _topic(label, speaker),
         questions=tuple(filter(is_sound, questions))[:QUESTIONS],
-        about=dates[0] if dates else None,
+        about=(dates[0].first, dates[0].last) if dates else None,
         chain=claim,
         claim=claim,
         sources=finding.citations,
@@ -194,9 +194,7 @@ def _linked(label: Label, numbered: Sequence[Known | None]) -> tuple[Known | Non
 
 def _restating(draft: Statement, known: Known) -> Statement:
     """It keeps its own words, since those of the other must die with their source."""
-    return draft.model_copy(
-        update={name: getattr(known, name) for name in ("chain", "claim", "type", "topic")}
-    )
+    return draft.but(**{name: getattr(known, name) for name in ("chain", "claim", "type", "topic")})
 
 
 def _is_echo(draft: Statement, known: Known | None) -> bool:

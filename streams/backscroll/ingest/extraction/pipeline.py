@@ -76,8 +76,10 @@ class ModelExtractor:
         await profile.refresh()
         for known in await neighbours.with_claims(profile, [by_rule.claim]):
             if known.content == note.content:
-                filed = known.model_dump(include={"type", "summary", "topic", "questions", "chain"})
-                return [by_rule.model_copy(update=filed)]
+                filed = {
+                    name: getattr(known, name) for name in ("type", "summary", "topic", "questions", "chain")
+                }
+                return [by_rule.but(**filed)]
         finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
         deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
 
@@ -94,4 +96,4 @@ class ModelExtractor:
         sharing = await neighbours.with_topics(
             profile, [by_rule.topic] if by_rule.topic and exclusive else []
         )
-        return [by_rule.model_copy(update={"chain": sharing[0].chain}) if len(sharing) == 1 else by_rule]
+        return [by_rule.but(chain=sharing[0].chain) if len(sharing) == 1 else by_rule]

@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -84,6 +85,7 @@ def _creating(path: Path) -> Iterator[Path]:
             os.close(folder)
 
 
+@cache
 def _empty_file() -> bytes:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         for statement in schema.STATEMENTS:
