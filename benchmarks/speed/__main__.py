@@ -16,6 +16,7 @@ from benchmarks.speed.figures import HEADING
 
 MEASURES = (
     "intake",
+    "corrections",
     "ingestion",
     "round_trip",
     "backlog",

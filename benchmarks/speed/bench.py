@@ -32,6 +32,8 @@ IRC_QUESTIONS = (
     "When was flash broken in firefox?",
 )
 
+Profiles = Mapping[str, Sequence[Message]]
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -67,7 +69,7 @@ async def embedded() -> AsyncIterator[Client]:
             yield client
 
 
-async def fill(client: Client, profiles: Mapping[str, Sequence[Message]]) -> None:
+async def fill(client: Client, profiles: Profiles) -> None:
     """Ingests the messages, and returns when nothing is left to do for them."""
     slots = asyncio.Semaphore(PROFILES_AT_ONCE)
 

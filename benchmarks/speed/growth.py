@@ -2,19 +2,16 @@
 
 import itertools
 import statistics
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from backscroll import Client
-from benchmarks.retrieval.exams import Message
-from benchmarks.speed.bench import IRC_QUESTIONS, Bench, fill, recall_times
+from benchmarks.speed.bench import IRC_QUESTIONS, Bench, Profiles, fill, recall_times
 from benchmarks.speed.deployment import connected
 from benchmarks.speed.figures import Figure, seconds
 
 TIMES = 10
 RECALLS = 100
 WARM_UP_MESSAGES = 500
-
-Profiles = Mapping[str, Sequence[Message]]
 
 
 async def compare(bench: Bench, growth: str, first: Profiles, rest: Profiles) -> AsyncIterator[Figure]:

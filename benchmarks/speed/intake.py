@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import aiohttp
 import orjson
@@ -19,7 +19,7 @@ from backscroll.store.indexing import to_document
 from backscroll.store.interface import Put
 from backscroll.store.opensearch import layout
 from benchmarks.retrieval.exams import Message
-from benchmarks.speed.bench import Bench
+from benchmarks.speed.bench import Bench, Profiles
 from benchmarks.speed.deployment import Deployment, Keyed, deployed, one_a_record
 from benchmarks.speed.figures import Figure, seconds
 
@@ -27,8 +27,6 @@ MESSAGES = 24_000
 PROFILES = (8, 1)
 ROUNDS = 2
 BULK_DOCUMENTS = 1000
-
-Profiles = Mapping[str, Sequence[Message]]
 
 
 async def measure(bench: Bench) -> AsyncIterator[Figure]:

@@ -1,4 +1,4 @@
-"""Embedded ingestion and recall of LoCoMo, beside mem0. Run it in mem0's environment: see peers.py."""
+"""Embedded ingestion and recall, beside mem0. Run it in mem0's environment: see peers.py."""
 
 import asyncio
 import statistics
@@ -16,10 +16,19 @@ from benchmarks.speed.bench import Bench, embedded, fill, recall_times
 from benchmarks.speed.figures import Figure, seconds
 
 LIMIT = 10
+IRC_MESSAGES = 3000
 
 
 async def measure(bench: Bench) -> AsyncIterator[Figure]:
-    exams = bench.locomo()
+    for name, exams in (
+        ("IRC", [Exam("irc", bench.irc_opening(IRC_MESSAGES), [])]),
+        ("LoCoMo", bench.locomo()),
+    ):
+        async for figure in _compare(name, exams):
+            yield figure
+
+
+async def _compare(name: str, exams: Sequence[Exam]) -> AsyncIterator[Figure]:
     count = sum(len(exam.messages) for exam in exams)
     async with embedded() as client:
         await fill(client, {"warm-up": exams[0].messages[:LIMIT]})
@@ -29,11 +38,16 @@ async def measure(bench: Bench) -> AsyncIterator[Figure]:
     embedding = await seconds(make_embedder(Settings.load()).embed(texts))
     adding, searches = await asyncio.to_thread(_mem0, exams)
     yield Figure(
-        f"Ingestion of {count:,} beside mem0", "msg/s", count / ingesting, count / adding, at_least=5
+        f"Ingestion of {count:,} from {name} beside mem0",
+        "msg/s",
+        count / ingesting,
+        count / adding,
+        at_least=5,
     )
     yield Figure("The embedder alone beside mem0", "msg/s", count / embedding, count / adding)
-    ours, theirs = statistics.median(recalls), statistics.median(searches)
-    yield Figure(f"Recall p50 of {len(recalls)} beside mem0", "ms", ours, theirs, at_most=0.25)
+    if recalls:
+        ours, theirs = statistics.median(recalls), statistics.median(searches)
+        yield Figure(f"Recall p50 of {len(recalls)} beside mem0", "ms", ours, theirs, at_most=0.25)
 
 
 def _mem0(exams: Sequence[Exam]) -> tuple[float, list[float]]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from benchmarks.speed.bench import Bench, fill
+from benchmarks.speed.bench import Bench, Profiles, fill
 from benchmarks.speed.deployment import Deployment, deployed
 from benchmarks.speed.figures import Figure, seconds
 from tests.support.model_server import ANY, Hold, ModelServer
@@ -12,21 +12,27 @@ from tests.support.waiting import eventually
 PROFILES = 160
 MESSAGES_EACH = 8
 CALL_SECONDS = 1
+# With more calls at once, the work around them needs more cores than a small machine has.
+CONCURRENCIES = (4, 8)
 
 
 async def measure(bench: Bench) -> AsyncIterator[Figure]:
     messages = [message for exam in bench.locomo() for message in exam.messages]
     profiles = {f"p{n}": messages[n * MESSAGES_EACH :][:MESSAGES_EACH] for n in range(bench.size(PROFILES))}
-    rates = []
-    for count in (2, 1):
-        with ModelServer() as model:
-            model.always(ANY, Hold(CALL_SECONDS))
-            environment = model.environment | {"BACKSCROLL_WINDOW_IDLE_SECONDS": "0.1"}
-            async with deployed(bench, [None] * count, environment) as deployment:
-                await _balanced(deployment)
-                taken = await seconds(fill(deployment.client, profiles))
-        rates.append(sum(map(len, profiles.values())) / taken)
-    yield Figure(f"Two workers, {len(profiles)} profiles, a slow model", "msg/s", *rates, at_least=1.7)
+    for calls in CONCURRENCIES:
+        rates = [await _rate(bench, profiles, workers, calls) for workers in (2, 1)]
+        yield Figure(
+            f"Two workers, {len(profiles)} profiles, {calls} calls each", "msg/s", *rates, at_least=1.7
+        )
+
+
+async def _rate(bench: Bench, profiles: Profiles, workers: int, calls: int) -> float:
+    with ModelServer() as model:
+        model.always(ANY, Hold(CALL_SECONDS))
+        settings = {"BACKSCROLL_WINDOW_IDLE_SECONDS": "0.1", "BACKSCROLL_LLM_CONCURRENCY": str(calls)}
+        async with deployed(bench, [None] * workers, model.environment | settings) as deployment:
+            await _balanced(deployment)
+            return sum(map(len, profiles.values())) / await seconds(fill(deployment.client, profiles))
 
 
 async def _balanced(deployment: Deployment) -> None:

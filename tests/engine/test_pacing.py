@@ -41,3 +41,16 @@ async def test_a_question_does_not_give_way_to_itself():
     with pacing.urgently():
         await pacing.paced(lambda item: order.append(slow(item)), "ab")
     assert order == ["a", "b"]
+
+
+async def test_many_tasks_of_bulk_work_put_one_slice_in_a_pass_of_the_loop():
+    passes, slices = 0, []
+    working = asyncio.gather(
+        *(pacing.paced(lambda n: slices.append((slow(n), passes)), range(3)) for _ in "abcd")
+    )
+    while not working.done():
+        passes += 1
+        await asyncio.sleep(0)
+    # A task's first slice is free, so that short work never queues.
+    later = [during for n, during in slices if n]
+    assert len(set(later)) == len(later) == 8

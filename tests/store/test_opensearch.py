@@ -65,6 +65,21 @@ async def test_racing_workers_make_one_index_as_configured(opened, opensearch_ur
     assert described["settings"]["index"]["number_of_shards"] == "3"
 
 
+async def test_catching_up_shows_our_own_writes_and_the_expected_ones_of_others(
+    opened, opensearch_url, index
+):
+    ours, theirs = [(await opened(opensearch_url)).scope("team") for _ in range(2)]
+    httpx.put(f"{index}/_settings", json={"refresh_interval": -1}).raise_for_status()
+    await ours.write([put("a")])
+    await ours.catch_up()
+    await theirs.write([put("b")])
+    await ours.catch_up()
+    assert await ours.count([MESSAGES]) == [1]
+    ours.expect_writes()
+    await ours.catch_up()
+    assert await ours.count([MESSAGES]) == [2]
+
+
 @pytest.mark.parametrize(
     ("meta", "complaint"), [({"format_version": 2}, "version 2.*upgrade"), ({}, "not made by Backscroll")]
 )
