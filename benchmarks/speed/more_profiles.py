@@ -7,7 +7,7 @@ from benchmarks.speed.figures import Figure
 from benchmarks.speed.growth import TIMES, compare
 
 PROFILES = 500
-MESSAGES_EACH = 10
+MESSAGES_EACH = 5
 
 
 def measure(bench: Bench) -> AsyncIterator[Figure]:

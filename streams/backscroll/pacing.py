@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
-from typing import TypeVar
+from typing import Literal, TypeVar
 from weakref import WeakValueDictionary
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Work = Literal["question", "request", "background"]
 
 # A question passes through the loop dozens of times, and waits for a slice each time.
 SLICE_SECONDS = 0.0005
 # Slices that short cost a tenth of the work's speed, so they grow when nobody has asked for a while.
 LONG_SLICE_SECONDS = 0.004
 UNASKED_SECONDS = 10
-# However many questions there are, bulk work keeps a tenth of its time.
+# However many questions there are, other work keeps a tenth of its time.
 PAUSE_PER_SECOND_WORKED = 9
 PAUSE_STEP_SECONDS = 0.002
 # A question that takes longer is waiting for a model, and gains nothing from idle cores.
@@ -26,20 +27,30 @@ URGENT_SECONDS = 0.25
 
 _urgent_until: dict[object, float] = {}
 _last_asked = -math.inf
-_is_urgent = ContextVar("is_urgent", default=False)
-_turns: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
+_work: ContextVar[Work] = ContextVar("work", default="request")
+_turns: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, Work], asyncio.Lock] = WeakValueDictionary()
 
 
 @contextmanager
 def urgently() -> Iterator[None]:
     global _last_asked
-    key, token, _last_asked = object(), _is_urgent.set(True), time.monotonic()
+    key, token, _last_asked = object(), _work.set("question"), time.monotonic()
     _urgent_until[key] = _last_asked + URGENT_SECONDS
     try:
         yield
     finally:
         del _urgent_until[key]
-        _is_urgent.reset(token)
+        _work.reset(token)
+
+
+def go_to_background() -> None:
+    """For the rest of this task. It then queues with its like, and never ahead of a request."""
+    _work.set("background")
+
+
+def should_hold_back() -> bool:
+    """Whether this is background work, and questions have been coming."""
+    return _work.get() == "background" and _asked_lately()
 
 
 def give_way(worked: float) -> None:
@@ -50,24 +61,23 @@ def give_way(worked: float) -> None:
 
 async def paced(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map`, in slices."""
-    if _is_urgent.get():
+    if (work := _work.get()) == "question":
         return list(map(function, items))
-    results = []
+    results: list[Result] = []
     since, until = _slice()
     for item in items:
-        results.append(function(item))
-        if (now := time.monotonic()) > until:
+        if (now := time.monotonic()) > until and results:
             # In turns: otherwise ten tasks would put ten slices in each pass, and keep a tenth each.
-            async with _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            async with _turns.setdefault((asyncio.get_running_loop(), work), asyncio.Lock()):
                 for pause in chain([0.0], _pauses(now - since)):
                     await asyncio.sleep(pause)
             since, until = _slice()
+        results.append(function(item))
     return results
 
 
-def are_questions_about() -> bool:
-    """Whether bulk work had better hold back. Never for a question's own work."""
-    return time.monotonic() - _last_asked < UNASKED_SECONDS and not _is_urgent.get()
+def _asked_lately() -> bool:
+    return time.monotonic() - _last_asked < UNASKED_SECONDS
 
 
 def _pauses(worked: float) -> Iterator[float]:
@@ -78,4 +88,4 @@ def _pauses(worked: float) -> Iterator[float]:
 
 def _slice() -> tuple[float, float]:
     now = time.monotonic()
-    return now, now + (SLICE_SECONDS if are_questions_about() else LONG_SLICE_SECONDS)
+    return now, now + (SLICE_SECONDS if _asked_lately() else LONG_SLICE_SECONDS)

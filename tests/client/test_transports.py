@@ -1,5 +1,6 @@
 """One client suite, run embedded, over Kafka and over HTTP."""
 
+import enum
 import uuid
 
 import pytest
@@ -143,3 +144,8 @@ async def test_bad_input_is_refused_with_its_cause(team, call, named):
     with pytest.raises(InvalidInput, match=named):
         await call(team)
     assert not (await team.status()).exists
+
+
+async def test_a_profile_may_be_named_by_a_subclass_of_str(memory):
+    await memory.profile(enum.StrEnum("Team", ["core"]).core).ingest(CHAT[:1], wait=False)
+    assert (await memory.profile("core").status()).messages == 1

@@ -54,3 +54,16 @@ async def test_many_tasks_of_bulk_work_put_one_slice_in_a_pass_of_the_loop():
     # A task's first slice is free, so that short work never queues.
     later = [during for n, during in slices if n]
     assert len(set(later)) == len(later) == 8
+
+
+async def test_a_request_does_not_queue_behind_the_backgrounds_tasks():
+    order = []
+
+    async def background():
+        pacing.go_to_background()
+        await pacing.paced(lambda _: order.append(slow("background")), range(2))
+
+    await asyncio.gather(
+        *(background() for _ in range(8)), pacing.paced(lambda _: order.append(slow("request")), range(2))
+    )
+    assert order[-1] == "background"

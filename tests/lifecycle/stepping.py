@@ -1,12 +1,13 @@
 """The real engine on a real store, with its background stages run by hand and every store call watched."""
 
+import inspect
 import itertools
 import uuid
 from contextlib import asynccontextmanager
 
 from backscroll.engine import Engine
 from backscroll.ingest.chunks import extract_turn
-from backscroll.ingest.repair import mend_turn
+from backscroll.ingest.mend import mend_turn
 from backscroll.ingest.window import WindowPolicy, window_turn
 from backscroll.model import clock, requests
 from backscroll.model.ids import ProfileRef
@@ -30,6 +31,8 @@ class Watched:
 
     def __getattr__(self, name):
         method = getattr(self._inner, name)
+        if not inspect.iscoroutinefunction(method):
+            return method
         return lambda *args, **options: self._rig.around(name, lambda: method(*args, **options))
 
 

@@ -65,9 +65,7 @@ async def test_racing_workers_make_one_index_as_configured(opened, opensearch_ur
     assert described["settings"]["index"]["number_of_shards"] == "3"
 
 
-async def test_catching_up_shows_our_own_writes_and_the_expected_ones_of_others(
-    opened, opensearch_url, index
-):
+async def test_catching_up_shows_our_writes_and_those_expected_of_others(opened, opensearch_url, index):
     ours, theirs = [(await opened(opensearch_url)).scope("team") for _ in range(2)]
     httpx.put(f"{index}/_settings", json={"refresh_interval": -1}).raise_for_status()
     await ours.write([put("a")])

@@ -12,9 +12,8 @@ from backscroll.cli.ingest import ingest
 from backscroll.cli.mcp import mcp
 from backscroll.cli.reindex import reindex
 from backscroll.cli.serve import serve
-from backscroll.cli.shell import FAILURE, say, warn
+from backscroll.cli.shell import reported, say
 from backscroll.cli.worker import worker
-from backscroll.model.errors import BackscrollError
 
 app = typer.Typer(
     help="Memory that lasts, for team chats and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
@@ -76,8 +75,5 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 
 
 def main() -> None:
-    try:
+    with reported(OSError):
         app()
-    except (BackscrollError, OSError) as error:
-        warn(f"backscroll: {error}")
-        raise SystemExit(FAILURE) from None

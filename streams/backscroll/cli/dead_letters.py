@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator
-from datetime import datetime
 
 import typer
 
@@ -20,17 +19,6 @@ from backscroll.model.wire import Wire
 from backscroll.settings import Settings
 
 app = typer.Typer(help="List or retry rejected records and failed chunks.", no_args_is_help=True)
-
-
-class _Letter(Wire):
-    kind: str = "record"
-    key: str
-    code: str
-    reason: str
-    origin: str
-    size: int
-    rejected_at: datetime
-    retryable: bool
 
 
 class _Chunks(Failure):
@@ -74,7 +62,7 @@ async def _list(settings: Settings, as_json: bool) -> int:
         async for letter in list_dead_letters(settings):
             count += 1
             line = f"{letter.rejected_at:%Y-%m-%d %H:%M:%S}  {letter.origin}  {letter.key}  {letter.reason}"
-            emit(_Letter(**vars(letter)), as_json, one_line(line))
+            emit(letter, as_json, one_line(line))
     async with opened(transport_for(settings)) as transport:
         async for ref, failure in _failures(transport):
             count += 1

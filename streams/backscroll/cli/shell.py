@@ -50,13 +50,14 @@ def emit(result: Wire, as_json: bool, text: str) -> None:
 
 
 @contextmanager
-def reported() -> Iterator[None]:
-    """Turns our errors into one line and a failing exit status."""
+def reported(*others: type[Exception]) -> Iterator[None]:
+    """Turns our errors, and these others, into one line and a failing exit status."""
+    kinds: tuple[type[Exception], ...] = (backscroll.BackscrollError, *others)
     try:
         yield
-    except backscroll.BackscrollError as error:
+    except kinds as error:
         warn(f"backscroll: {error}")
-        raise typer.Exit(FAILURE) from None
+        raise SystemExit(FAILURE) from None
 
 
 def time_option(meaning: str) -> Any:

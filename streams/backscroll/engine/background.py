@@ -8,8 +8,8 @@ from backscroll.engine.rota import Rota
 from backscroll.engine.services import Services
 from backscroll.ingest.chunks import extract_turn
 from backscroll.ingest.embed import embed_turn
+from backscroll.ingest.mend import mend_turn
 from backscroll.ingest.outbox import Outbox
-from backscroll.ingest.repair import mend_turn
 from backscroll.ingest.window import WindowPolicy, window_turn
 from backscroll.ingest.workspace import Workspace
 from backscroll.model.ids import ProfileRef
@@ -26,6 +26,7 @@ IDLE_SECONDS_WITHOUT = 1
 WINDOW_DELAY_SECONDS = 0.5
 
 WINDOW_WIDTH = 16
+RULES_WIDTH = 8
 EMBED_WIDTH = 8
 MEND_WIDTH = 4
 # While one turn reads or writes the store, another has its place at the model.
@@ -45,7 +46,8 @@ class Background:
         self.imports = Imports()
         windowing = self.imports.before(lambda ref: window_turn(self.workspace(ref), policy))
         self.window = Rota("window", windowing, WINDOW_WIDTH)
-        self.extract = Rota("extract", self._extract_turn, TURNS_PER_CALL * settings.llm_concurrency)
+        width = TURNS_PER_CALL * settings.llm_concurrency if modelled else RULES_WIDTH
+        self.extract = Rota("extract", self._extract_turn, width)
         self.embed = Rota("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
         self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
         self.rotas: dict[Stage, Rota] = {

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from backscroll import metrics
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
+from backscroll.pacing import go_to_background
 
 FIRST_BACK_OFF_SECONDS = 0.5
 LONGEST_BACK_OFF_SECONDS = 30
@@ -99,6 +100,7 @@ class Rota:
             self._stirred.set()
 
     async def _take_turn(self, ref: ProfileRef) -> None:
+        go_to_background()
         started = time.perf_counter()
         try:
             delay = await self._turn(ref)

@@ -12,7 +12,7 @@ from backscroll.store.indexing import embedded_text, passages
 from backscroll.store.records import MemoryRecord, MessageRecord
 from backscroll.tasks import together
 
-# Each turn refreshes the index, and each refresh leaves OpenSearch a small graph to merge into another.
+# The embedder idles between two turns, and the refresh there leaves OpenSearch a small graph to merge.
 TURN_RECORDS = 1024
 # Long messages would otherwise make one profile's turn last minutes.
 TURN_CHARACTERS = 60_000

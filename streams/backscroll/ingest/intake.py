@@ -55,7 +55,8 @@ async def take_in(
         for index in by_id[id]:
             before = result or current
             merged = combine(before, arrivals[index])
-            changed[index], found[index] = merged is not None, before is not None and not before.deleted
+            changed[index] = merged is not None
+            found[index] |= before is not None and not before.deleted
             result = merged or result
         return result
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from backscroll.ingest import archive
 from backscroll.ingest.chains import joined, overtaken, revised
+from backscroll.ingest.erasure import sweep
 from backscroll.ingest.intake import take_in
 from backscroll.ingest.markers import Markers, live_messages, mark_inherited, read_markers
-from backscroll.ingest.repair import mending, repair, sweep
+from backscroll.ingest.repair import mending, repair
 from backscroll.ingest.revisions import deleting, rederived, still_forgotten
 from backscroll.ingest.settle import settle
 from backscroll.ingest.versions import runs

@@ -23,6 +23,7 @@ from backscroll.metrics import REGISTRY
 from backscroll.model import clock
 from backscroll.model.errors import BackscrollError
 from backscroll.model.limits import CONTENT_BYTES, KIB, RECORD_BYTES
+from backscroll.model.wire import Wire
 from backscroll.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -42,8 +43,8 @@ FETCH_WAIT_MS = 100
 DEAD_LETTERS = Counter("backscroll_dead_letters", "Records rejected.", ["code"], registry=REGISTRY)
 
 
-@dataclass(frozen=True)
-class DeadLetter:
+class DeadLetter(Wire):
+    kind: str = "record"
     key: str
     """As the producer wrote it, so it may hold control characters."""
     code: str

@@ -60,6 +60,9 @@ class ProfileRef:
             raise InvalidInput(f'"profile" must be 1 to {NAME_CHARACTERS} characters')
         if _SURROGATE.search(self.name):
             raise InvalidInput('"profile" is not valid Unicode')
+        # A subclass of `str`, such as numpy's or an enum's, could not be stored.
+        for field in ("namespace", "name"):
+            object.__setattr__(self, field, str.__str__(getattr(self, field)))
 
     @classmethod
     def parse(cls, key: str) -> Self:

@@ -1,4 +1,4 @@
-"""The stored shapes. Fields at their defaults are not written, so the defaults are part of the format.
+"""The stored shapes. Fields at their defaults need not be written, so the defaults are part of the format.
 
 Times are epoch milliseconds; `Stamp`s order writes by acceptance (see `model.clock`).
 """

@@ -12,6 +12,8 @@ from backscroll.store.interface import Kind, Token
 
 
 class Shape(Struct, omit_defaults=True):
+    # Defaults are compared by identity. A memory's JSON is hashed, so its own must be None, 0 or empty.
+
     def but(self, **changes: object) -> Self:
         return structs.replace(self, **changes)
 

@@ -3,7 +3,7 @@
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.handlers.browsing import find_memory
 from backscroll.ingest import forgetting
-from backscroll.ingest.repair import erase
+from backscroll.ingest.erasure import erase
 from backscroll.ingest.versions import present
 from backscroll.model.memory import Memory
 from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget

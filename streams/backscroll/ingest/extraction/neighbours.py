@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from backscroll.inference.embedder import Embedder, Vectors
-from backscroll.ingest.embed import TURN_RECORDS, embed
+from backscroll.ingest.embed import embed
 from backscroll.ingest.workspace import Workspace
 from backscroll.language.terms import query_terms
 from backscroll.model.errors import Unavailable
@@ -40,7 +40,7 @@ async def nearest(profile: Workspace, embedder: Embedder, texts: Sequence[str]) 
 
 async def _vectors(profile: Workspace, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     # In a backfill, the memories of the chunk before are the likeliest to matter and have no vectors yet.
-    if due := await profile.records.scan(MemoryRecord, tags.DUE_EMBED, limit=TURN_RECORDS, descending=True):
+    if due := await profile.records.scan(MemoryRecord, tags.DUE_EMBED, descending=True):
         await embed(profile, embedder, due)
         await profile.catch_up()
     return await embedder.embed(texts)

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
 from backscroll.model.errors import Unavailable
-from backscroll.pacing import are_questions_about
+from backscroll.pacing import should_hold_back
 from backscroll.settings import Settings
 from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.opensearch import layout
@@ -75,8 +75,8 @@ class Index:
             self._dimensions.add(dimensions)
 
     def in_turn(self, documents: int) -> AbstractAsyncContextManager[None]:
-        """While questions come, large requests go one at a time, and leave the server a thread for them."""
-        return self._large if documents > _LARGE_DOCUMENTS and are_questions_about() else nullcontext()
+        """While questions come, the background's large requests go one at a time, to leave them a thread."""
+        return self._large if documents > _LARGE_DOCUMENTS and should_hold_back() else nullcontext()
 
     async def get(self, addresses: Sequence[Json]) -> list[Json]:
         async with self.in_turn(len(addresses)):
