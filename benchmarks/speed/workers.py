@@ -1,19 +1,15 @@
 """Two workers beside one, with a model that takes a second over each call."""
 
 import asyncio
-import itertools
 from collections.abc import AsyncIterator
 
-from backscroll.kafka.topics import partition_of
-from backscroll.model.ids import ProfileRef
-from backscroll.settings import Settings
 from benchmarks.speed.bench import Bench, Profiles, fill
 from benchmarks.speed.deployment import Deployment, deployed
 from benchmarks.speed.figures import Figure, seconds
 from tests.support.model_server import ANY, Hold, ModelServer
 from tests.support.waiting import eventually
 
-PROFILES = 192
+PROFILES = 160
 MESSAGES_EACH = 8
 CALL_SECONDS = 1
 # With more calls at once, the work around them needs more cores than a small machine has.
@@ -22,19 +18,12 @@ CONCURRENCIES = (4, 8)
 
 async def measure(bench: Bench) -> AsyncIterator[Figure]:
     messages = [message for exam in bench.locomo() for message in exam.messages]
-    profiles = {_name(n): messages[n * MESSAGES_EACH :][:MESSAGES_EACH] for n in range(bench.size(PROFILES))}
+    profiles = {f"p{n}": messages[n * MESSAGES_EACH :][:MESSAGES_EACH] for n in range(bench.size(PROFILES))}
     for calls in CONCURRENCIES:
         rates = [await _rate(bench, profiles, workers, calls) for workers in (2, 1)]
         yield Figure(
             f"Two workers, {len(profiles)} profiles, {calls} calls each", "msg/s", *rates, at_least=1.7
         )
-
-
-def _name(number: int) -> str:
-    """On each partition in turn. Thousands of profiles spread evenly by themselves, and so few do not."""
-    partitions = Settings.model_fields["kafka_partitions"].default
-    names = (f"p{number}-{attempt}" for attempt in itertools.count())
-    return next(n for n in names if partition_of(ProfileRef.parse(n), partitions) == number % partitions)
 
 
 async def _rate(bench: Bench, profiles: Profiles, workers: int, calls: int) -> float:
