@@ -8,10 +8,10 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
@@ -75,12 +75,12 @@ class LocalEmbedder:
 def _passages(model: "TextEmbedding", texts: Sequence[str]) -> Vectors:
     # An int8 model scales its activations over the whole batch, which would make a vector depend on
     # its neighbours. One at a time it does not, and nothing is spent on padding.
-    rows: list[ArrayLike] = []
+    rows: list[NDArray[Any]] = []
     for text in texts:
         since = time.thread_time()
         rows += model.passage_embed([text[:_READ_CHARACTERS]])
         give_way(time.thread_time() - since)
-    return unit_rows(np.array(rows))
+    return unit_rows(rows)
 
 
 def _query(model: "TextEmbedding", text: str) -> Vectors:

@@ -20,8 +20,7 @@ async def forget(profile: Workspace, memory: MemoryRecord, stamp: Stamp) -> None
         if chain is None or chain.forgets.get(memory.id, "") >= stamp:
             return None
         ids = {s.id for s in _stated_before(chain, memory.id, stamp) if s.forgotten_at is None}
-        forgotten = {"forgotten_at": stamp_ms(stamp)}
-        marked = [s.but(**forgotten) if s.id in ids else s for s in chain.statements]
+        marked = [s.but(forgotten_at=stamp_ms(stamp)) if s.id in ids else s for s in chain.statements]
         return revised(chain.but(forgets=chain.forgets | {memory.id: stamp}), marked)
 
     with mending(profile):
