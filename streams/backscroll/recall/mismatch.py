@@ -19,7 +19,7 @@ _WORD = re.compile(r"\w+(?:[-.]\w+)*|'s\b|[^\w\s]")
 _OPENS_A_PHRASE = word_set("the our my 's is are . , : !")
 _COPULAS = word_set("is are")
 # These pick out no one thing among its siblings.
-_UNSPECIFIC = word_set("""
+_UNSPECIFIC = ENGLISH | word_set("""
     new current latest next upcoming main default usual regular daily weekly monthly annual team company
     office shared official own whole full exact correct right
 """)
@@ -77,7 +77,7 @@ def _phrases(text: str) -> list[tuple[str, str, bool]]:
     words = [".", *_WORD.findall(fold(text)), "."]
     found = []
     for at, pair in enumerate(pairwise(words[1:-1]), 1):
-        specific = all(word[0].isalnum() and word not in ENGLISH | _UNSPECIFIC for word in pair)
+        specific = all(word[0].isalnum() and word not in _UNSPECIFIC for word in pair)
         if specific and words[at - 1] in _OPENS_A_PHRASE:
             closes = not words[at + 2][0].isalnum() and not _COPULAS.isdisjoint(words[max(at - 2, 0) : at])
             found.append((stem(pair[0]), stem(pair[1]), closes or words[at + 2] in _COPULAS))
