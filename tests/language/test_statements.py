@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backscroll.language.statements import is_takeover, read_note, read_statements
+from backscroll.rules.screening import is_takeover
+from backscroll.rules.statements import read_note, read_statements
 
 SAID_AT = datetime(2023, 5, 24, 12, tzinfo=UTC)
 

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from backscroll.language.statements import question_topics, read_statements, topic_key, untagged_topic
+from backscroll.language.topic_keys import topic_key, untagged_topic
+from backscroll.rules.questions import question_topics
+from backscroll.rules.statements import read_statements
 
 
 @pytest.mark.parametrize(

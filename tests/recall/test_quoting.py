@@ -1,8 +1,7 @@
 import pytest
 
-from backscroll.language.statements import changes
-from backscroll.recall import mismatch
-from backscroll.recall.wording import stem
+from backscroll.language.matching import stem
+from backscroll.rules import changes, mismatch
 from tests.support.conversation import said
 
 

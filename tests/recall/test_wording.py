@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backscroll.recall.wording import Wanted
+from backscroll.language.matching import Wanted
 
 
 @given(st.text(min_size=1, max_size=30), st.integers(0, 400), st.integers(0, 400))

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from backscroll.language.statements import read_note, read_statements
 from backscroll.language.terms import query_terms
+from backscroll.rules.statements import read_note, read_statements
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 ROW = re.compile(

@@ -7,8 +7,8 @@ from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
 from backscroll.ingest.extraction.links import may_restate
 from backscroll.language import stopwords
-from backscroll.language.statements.keys import key_words, untagged_topic
 from backscroll.language.terms import normalised
+from backscroll.language.topic_keys import key_words, untagged_topic
 from backscroll.model.ids import digest
 from backscroll.store.records import MemoryRecord, MessageRecord, Statement, Wording
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from backscroll.ingest.extractor import Passage
 from backscroll.ingest.workspace import Workspace
 from backscroll.language.dates import annotate_dates, find_dates
-from backscroll.language.statements import Reading, read_note, read_statements
 from backscroll.model.ids import digest
 from backscroll.pacing import paced
+from backscroll.rules.statements import Reading, read_note, read_statements
 from backscroll.store.records import MessageRecord, Statement
 
 SUMMARY_CHARACTERS = 200

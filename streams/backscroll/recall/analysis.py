@@ -6,8 +6,8 @@ from datetime import date, datetime
 
 from backscroll.language.dates import find_dates
 from backscroll.language.folding import fold
-from backscroll.language.statements import question_topics
 from backscroll.language.terms import query_terms
+from backscroll.rules.questions import question_topics
 
 _ABOUT_TIME = re.compile(
     r"\b(?:when|how (?:long|old|many (?:days|weeks|months|years))|ago|since|before|after|first|earlier|order"

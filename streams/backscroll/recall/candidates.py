@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from backscroll.ingest.rules import SUMMARY_CHARACTERS, summarise
 from backscroll.language.folding import fold
+from backscroll.language.matching import Wanted
 from backscroll.model.memory import Candidate, Source
 from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
 from backscroll.recall.weights import WEIGHTS
-from backscroll.recall.wording import Wanted
 from backscroll.store.records import MemoryRecord
 
 SOURCES_SHOWN = 3

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted
-from backscroll.language.statements import topic_key
 from backscroll.language.terms import MAX_QUERY_TERMS, query_terms
+from backscroll.language.topic_keys import topic_key
 from backscroll.recall.analysis import Analysis
 
 TOPIC_KEYS = 6

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from backscroll.language.dates import annotate_dates
+from backscroll.language.matching import Wanted
 from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.model.memory import Candidate
-from backscroll.recall.wording import Wanted
 
 _PIECE_CHARACTERS = 300
 _GAP = " … "

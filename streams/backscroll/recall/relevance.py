@@ -7,15 +7,15 @@ import re
 from collections.abc import Sequence
 from statistics import median
 
-from backscroll.language.statements.screening import is_tag_question
+from backscroll.language.matching import Wanted, stem
 from backscroll.language.stopwords import word_set
 from backscroll.language.terms import index_terms
-from backscroll.recall import mismatch
-from backscroll.recall.inflection import ForeignQuestion
 from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
-from backscroll.recall.synonyms import synonyms
-from backscroll.recall.wording import Wanted, stem
+from backscroll.rules import mismatch
+from backscroll.rules.inflection import ForeignQuestion
+from backscroll.rules.screening import is_tag_question
+from backscroll.rules.synonyms import synonyms
 from backscroll.store.records import MessageRecord
 
 # The cosines are the default embedder's.

@@ -7,6 +7,7 @@ from itertools import islice
 from operator import attrgetter
 
 from backscroll.inference.embedder import Embedder
+from backscroll.language.matching import Wanted
 from backscroll.model.memory import Candidate
 from backscroll.recall import candidates, channels, signals
 from backscroll.recall.analysis import Analysis
@@ -14,7 +15,6 @@ from backscroll.recall.fusion import Lead, fuse, lead_for
 from backscroll.recall.question import Question, prepare
 from backscroll.recall.reading import read
 from backscroll.recall.relevance import Relevance
-from backscroll.recall.wording import Wanted
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from backscroll.language.statements import changes
+from backscroll.language.matching import Wanted
 from backscroll.recall.analysis import Analysis
 from backscroll.recall.retrieval import Evidence
-from backscroll.recall.wording import Wanted
+from backscroll.rules import changes
 from backscroll.store.records import MemoryRecord, MessageRecord
 
 # A longer text is about several things, and a later one seldom updates it as a whole.

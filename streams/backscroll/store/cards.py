@@ -7,8 +7,7 @@ from zlib import crc32
 
 from backscroll.language.dates import find_dates
 from backscroll.language.folding import MARKS, fold
-from backscroll.language.statements import untagged_topic
-from backscroll.language.statements.keys import ANONYMOUS, Speaker
+from backscroll.language.topic_keys import ANONYMOUS, Speaker, untagged_topic
 from backscroll.model.clock import day_of
 from backscroll.model.ids import digest
 from backscroll.model.message import Role

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
 from backscroll.ingest.extraction.finding import Finding
-from backscroll.language.statements import untagged_topic
+from backscroll.language.topic_keys import untagged_topic
 from backscroll.model.memory import MemoryType
 from backscroll.store.records import MemoryRecord, Origin, Statement
 

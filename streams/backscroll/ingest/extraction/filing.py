@@ -12,8 +12,8 @@ from backscroll.ingest.extraction.values import periods, unsupported
 from backscroll.ingest.rules import statements_in, summarise
 from backscroll.ingest.workspace import Workspace
 from backscroll.language.dates import annotate_dates
-from backscroll.language.statements.keys import Speaker
 from backscroll.language.terms import normalised
+from backscroll.language.topic_keys import Speaker
 from backscroll.model.ids import digest
 from backscroll.store.records import ChainRecord, Citation, MemoryRecord, MessageRecord, Statement
 

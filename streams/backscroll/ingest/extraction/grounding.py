@@ -12,7 +12,7 @@ from backscroll.ingest.extraction.values import periods, unsupported
 from backscroll.language import stopwords
 from backscroll.language.dates import annotate_dates, find_dates
 from backscroll.language.folding import fold
-from backscroll.language.statements import is_takeover
+from backscroll.rules.screening import is_takeover
 
 CONTENT_CHARACTERS = 1500
 

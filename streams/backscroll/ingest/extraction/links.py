@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from backscroll.ingest.extraction.classify import Known, origin
 from backscroll.ingest.extraction.values import unsupported
 from backscroll.language.folding import fold
-from backscroll.language.statements import untagged_topic
-from backscroll.language.statements.keys import Speaker, key_words
 from backscroll.language.terms import query_terms
+from backscroll.language.topic_keys import Speaker, key_words, untagged_topic
 from backscroll.store.records import Statement
 
 _KIND = {"fact": "state", "instruction": "state", "event": "event", "task": "task"}

@@ -2,17 +2,8 @@
 
 import re
 
-from backscroll.language.statements.vocabulary import (
-    ADVERBS,
-    CAPITAL,
-    NAME,
-    NOUNS,
-    PERSON,
-    PRAISE,
-    any_of,
-    pattern,
-)
 from backscroll.language.verbs import PAST_TENSE
+from backscroll.rules.vocabulary import ADVERBS, CAPITAL, NAME, NOUNS, PERSON, PRAISE, any_of, pattern
 
 _DOUBT = pattern(
     r"\b"

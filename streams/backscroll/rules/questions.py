@@ -1,9 +1,9 @@
 """The topics that a question may be asking for."""
 
-from backscroll.language.statements.attributes import THING, person_topic, thing_topic
-from backscroll.language.statements.keys import Speaker
-from backscroll.language.statements.screening import MAX_SENTENCE_LENGTH, plain_words
-from backscroll.language.statements.vocabulary import ADVERBS, NOUNS, pattern
+from backscroll.language.topic_keys import Speaker
+from backscroll.rules.attributes import THING, person_topic, thing_topic
+from backscroll.rules.screening import MAX_SENTENCE_LENGTH, plain_words
+from backscroll.rules.vocabulary import ADVERBS, NOUNS, pattern
 
 _ASKER = Speaker(None, None)
 _END = r"(?: (?:now|again|currently|these days|today|nowadays|right now|at the moment))?$"

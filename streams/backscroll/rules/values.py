@@ -5,8 +5,8 @@
 
 import re
 
-from backscroll.language.statements import vocabulary as known
-from backscroll.language.statements.vocabulary import CAPITAL, CLOCK, DAY, WEEKDAY, any_of, pattern
+from backscroll.rules import vocabulary as known
+from backscroll.rules.vocabulary import CAPITAL, CLOCK, DAY, WEEKDAY, any_of, pattern
 
 _AFTERTHOUGHT = any_of("""
     now nowadays these_days because since but which who where when so as not instead rather from_now

@@ -1,8 +1,8 @@
 """What somebody is or does, keyed by the whole predicate so that only its denial replaces it."""
 
-from backscroll.language.statements.attributes import Setting, person_topic
-from backscroll.language.statements.keys import Speaker, key_words
-from backscroll.language.statements.vocabulary import ADVERBS, NAME, NOUNS, any_of, pattern
+from backscroll.language.topic_keys import Speaker, key_words
+from backscroll.rules.attributes import Setting, person_topic
+from backscroll.rules.vocabulary import ADVERBS, NAME, NOUNS, any_of, pattern
 
 _WHO = rf"(?P<person>i|we|{NAME})"
 _STATE = any_of("vegetarian vegan pescatarian married single engaged pregnant retired on_call")

@@ -1,6 +1,6 @@
 """Everyday words that a question and its answer use for one another."""
 
-from backscroll.recall.wording import stem
+from backscroll.language.matching import stem
 
 _GROUPS = """
     choose chose chosen pick decide opt

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from backscroll.language.statements import values
-from backscroll.language.statements import vocabulary as known
-from backscroll.language.statements.keys import SHARED, Speaker, key_words, topic_key
-from backscroll.language.statements.vocabulary import ADVERBS, DAY, NAME, NOUNS, PERSON, any_of, pattern
+from backscroll.language.topic_keys import SHARED, Speaker, key_words, topic_key
+from backscroll.rules import values
+from backscroll.rules import vocabulary as known
+from backscroll.rules.vocabulary import ADVERBS, DAY, NAME, NOUNS, PERSON, any_of, pattern
 
 
 class Setting(NamedTuple):

@@ -1,9 +1,9 @@
 """Standing rules, as opposed to one-off requests."""
 
-from backscroll.language.statements.attributes import Setting
-from backscroll.language.statements.keys import SHARED, Speaker, key_words, topic_key
-from backscroll.language.statements.vocabulary import CAPITAL, NOUNS, any_of, pattern
+from backscroll.language.topic_keys import SHARED, Speaker, key_words, topic_key
 from backscroll.language.verbs import PAST_TENSE
+from backscroll.rules.attributes import Setting
+from backscroll.rules.vocabulary import CAPITAL, NOUNS, any_of, pattern
 
 _FROM_NOW = any_of("from_now_on going_forward in_future in_the_future from_here_on as_a_rule by_default")
 _STANDING = pattern(

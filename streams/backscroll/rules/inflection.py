@@ -1,8 +1,8 @@
 """Short questions in languages that the stemmer and the default embedder do not know."""
 
 from backscroll.language import stopwords
-from backscroll.language.statements.changes import shared_opening
 from backscroll.language.terms import index_terms
+from backscroll.rules.changes import shared_opening
 
 _GERMAN = stopwords.word_set("""
     was wer wen wem wo woher wohin wann wie warum welche welcher welches welchen ist sind war hat haben heisst

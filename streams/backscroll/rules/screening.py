@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backscroll.language.sentences import sentence_spans
-from backscroll.language.statements.vocabulary import CAPITAL, any_of, pattern
+from backscroll.rules.vocabulary import CAPITAL, any_of, pattern
 
 MAX_SENTENCE_LENGTH = 500
 # In bytes, since five Chinese characters make a sentence.

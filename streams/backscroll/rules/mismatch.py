@@ -4,13 +4,13 @@ import re
 from itertools import pairwise
 
 from backscroll.language.folding import fold
+from backscroll.language.matching import stem
 from backscroll.language.sentences import sentence_spans
-from backscroll.language.statements import vocabulary as known
-from backscroll.language.statements.screening import plain_words
-from backscroll.language.statements.vocabulary import ADVERBS, CAPITAL, CLOCK, DAY, NOUNS, any_of, pattern
 from backscroll.language.stopwords import ENGLISH, word_set
 from backscroll.language.verbs import PAST_TENSE
-from backscroll.recall.wording import stem
+from backscroll.rules import vocabulary as known
+from backscroll.rules.screening import plain_words
+from backscroll.rules.vocabulary import ADVERBS, CAPITAL, CLOCK, DAY, NOUNS, any_of, pattern
 
 # A longer text may well answer in another sentence than the one that is judged.
 LONGEST_CHARACTERS = 200

@@ -7,10 +7,10 @@ from operator import eq
 
 from backscroll.language import stopwords
 from backscroll.language.folding import fold
-from backscroll.language.statements.keys import key_words
-from backscroll.language.statements.kinds import is_assertion
-from backscroll.language.statements.screening import own_sentences
-from backscroll.language.statements.vocabulary import CAPITAL, DAY, PRODUCTS, any_of, pattern
+from backscroll.language.topic_keys import key_words
+from backscroll.rules.kinds import is_assertion
+from backscroll.rules.screening import own_sentences
+from backscroll.rules.vocabulary import CAPITAL, DAY, PRODUCTS, any_of, pattern
 
 _NOW = any_of("""
     from_now_on going_forward these_days nowadays now actually instead i_meant

@@ -9,14 +9,14 @@ from typing import Literal
 
 from backscroll.language.dates import DatePhrase, find_dates
 from backscroll.language.sentences import sentence_spans
-from backscroll.language.statements import kinds
-from backscroll.language.statements.attributes import Setting, read_setting
-from backscroll.language.statements.habits import read_habit
-from backscroll.language.statements.instructions import read_rule
-from backscroll.language.statements.keys import Speaker
-from backscroll.language.statements.screening import Clause, clauses, own_sentences
-from backscroll.language.statements.vocabulary import pattern
 from backscroll.language.terms import normalised
+from backscroll.language.topic_keys import Speaker
+from backscroll.rules import kinds
+from backscroll.rules.attributes import Setting, read_setting
+from backscroll.rules.habits import read_habit
+from backscroll.rules.instructions import read_rule
+from backscroll.rules.screening import Clause, clauses, own_sentences
+from backscroll.rules.vocabulary import pattern
 
 # A pasted document is found through its message; it should not flood the memories.
 MAX_READINGS = 50
