@@ -35,11 +35,11 @@ def message(number: int) -> dict[str, Any]:
 
 async def fill(home: Path, count: int) -> None:
     # Imported here so that the parent stays small: a child's peak starts from its parent's size.
-    from backscroll.ingest.revisions import arriving
-    from backscroll.ingest.rules import statements_in
     from backscroll.model.clock import stamp_now
     from backscroll.model.ids import ProfileRef
     from backscroll.model.message import Message
+    from backscroll.pipeline.extract.by_rules import statements_in
+    from backscroll.pipeline.message_records import arriving
     from backscroll.store.collection import Collection
     from backscroll.store.records import ChainRecord
     from backscroll.store.sqlite import SqliteStore

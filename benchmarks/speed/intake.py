@@ -10,11 +10,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from backscroll import Message as Parsed
 from backscroll.client.batches import batched, encoded_size, validated
-from backscroll.ingest.revisions import arriving
 from backscroll.kafka.topics import Topics
 from backscroll.model.clock import stamp_now
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
+from backscroll.pipeline.message_records import arriving
 from backscroll.store.indexing import to_document
 from backscroll.store.interface import Put
 from backscroll.store.opensearch import layout

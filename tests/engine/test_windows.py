@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from backscroll import Message
 from backscroll.engine import Engine
-from backscroll.ingest import window
-from backscroll.ingest.revisions import arriving
 from backscroll.model import clock
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
+from backscroll.pipeline import window
+from backscroll.pipeline.message_records import arriving
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord, MessageRecord
 from tests.support.conversation import said

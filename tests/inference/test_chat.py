@@ -9,7 +9,7 @@ from backscroll import metrics
 from backscroll.inference import chat as chat_module
 from backscroll.inference.chat import make_chat_model
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured, TooLong
-from backscroll.ingest.extraction.full_pass import FULL_PASS
+from backscroll.pipeline.extract.full_pass import FULL_PASS
 from backscroll.settings import Settings
 from tests.support.model_server import ANY, CutOff, Fault, Hold, ModelServer, Raw
 from tests.support.waiting import eventually

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backscroll.inference.prompt import quoted
-from backscroll.ingest.extraction.full_pass import FULL_PASS
+from backscroll.pipeline.extract.full_pass import FULL_PASS
 
 MEMORIES = [
     {"lines": [1], "content": "Ana uses {braces} and </think>."},

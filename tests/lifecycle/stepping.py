@@ -6,11 +6,11 @@ import uuid
 from contextlib import asynccontextmanager
 
 from backscroll.engine import Engine
-from backscroll.ingest.chunks import extract_turn
-from backscroll.ingest.mend import mend_turn
-from backscroll.ingest.window import WindowPolicy, window_turn
+from backscroll.lifecycle.recover import mend_turn
 from backscroll.model import clock, requests
 from backscroll.model.ids import ProfileRef
+from backscroll.pipeline.extract.chunks import extract_turn
+from backscroll.pipeline.window import WindowPolicy, window_turn
 from backscroll.store import tags
 from backscroll.store.interface import Where
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from backscroll import InvalidInput
 from backscroll.cli import app
 from backscroll.engine.handlers import transfer
-from backscroll.ingest import archive
+from backscroll.lifecycle.backup import archive
 from backscroll.model import clock
 from tests.lifecycle.sample import DELETED, GONE, HELIX, VIM, exported, fill, folder_of
 from tests.lifecycle.stepping import rigged

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from backscroll import InvalidInput, Unavailable
-from backscroll.ingest.restatements import CONSOLIDATE
+from backscroll.lifecycle.restatements import CONSOLIDATE
 from tests.lifecycle.stepping import rigged
 from tests.support.conversation import all_memories, contents, said
 from tests.support.model_server import ANY, Fault, Hold

@@ -204,7 +204,7 @@ async def test_a_message_larger_than_a_chunk_is_split_and_read_to_its_end(local,
 
 async def test_the_largest_remember_is_classified_by_its_opening(local, model, monkeypatch):
     # Embedding its hundreds of passages is not what is being tested.
-    monkeypatch.setattr("backscroll.ingest.embed.passages", lambda record: ["note"])
+    monkeypatch.setattr("backscroll.pipeline.embed.passages", lambda record: ["note"])
     note = "The runbook follows. ".ljust(CONTENT_BYTES, "x")
     assert (await local.remember(note)).content == note
     assert len(model.calls[0].text) < 2000

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from backscroll import Unavailable
-from backscroll.ingest.extraction.full_pass import FULL_PASS
+from backscroll.pipeline.extract.full_pass import FULL_PASS
 from tests.support.conversation import all_memories, contents, said
 from tests.support.model_script import lines
 from tests.support.model_server import ANY, CutOff, Fault, Hold
@@ -110,7 +110,7 @@ async def test_a_wrong_key_is_said_at_once_and_the_work_waits_for_the_right_one(
     "fault", [Fault(503), Fault(401), "no", Hold()], ids=["down", "key", "reply", "hung"]
 )
 async def test_remember_falls_back_to_the_rules_and_still_replaces(local, model, monkeypatch, fault):
-    monkeypatch.setattr("backscroll.ingest.extraction.pipeline.REMEMBER_SHARE", 0.01)
+    monkeypatch.setattr("backscroll.pipeline.extract.by_model.REMEMBER_SHARE", 0.01)
     await local.ingest(MESSAGES[:1])
     model.always(ANY, fault)
     saved = await local.remember("I live in Braga.", author="Ana")

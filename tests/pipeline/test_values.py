@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backscroll.ingest.extraction.values import unsupported
 from backscroll.language.dates import annotate_dates
 from backscroll.language.dates.periods import Period
+from backscroll.pipeline.extract.values import unsupported
 from backscroll.recall.arithmetic import date_facts, duration, from_today
 from backscroll.recall.quotation import shortened
 

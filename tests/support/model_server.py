@@ -17,10 +17,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from backscroll.ingest.extraction.classify import CLASSIFY
-from backscroll.ingest.extraction.detail_pass import DETAIL_PASS
-from backscroll.ingest.extraction.full_pass import FULL_PASS
-from backscroll.ingest.extraction.verify import VERIFY
+from backscroll.pipeline.classify.labels import CLASSIFY
+from backscroll.pipeline.extract.detail_pass import DETAIL_PASS
+from backscroll.pipeline.extract.full_pass import FULL_PASS
+from backscroll.pipeline.verify.verifier import VERIFY
 from backscroll.recall.model_analysis import ANALYSE
 from backscroll.recall.synthesis import ANSWER
 from tests.support.model_script import SCRIPT

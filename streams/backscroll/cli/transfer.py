@@ -88,7 +88,7 @@ def restore(
 
 
 async def _check(source: File) -> None:
-    from backscroll.ingest import archive
+    from backscroll.lifecycle.backup import archive
 
     try:
         async for _ in archive.checked(_records(source)):

@@ -21,7 +21,7 @@ from backscroll.client.batches import (
 )
 from backscroll.client.pages import pages
 from backscroll.client.transport import Transport
-from backscroll.ingest.archive import checked
+from backscroll.lifecycle.backup.archive import checked
 from backscroll.model import requests
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef

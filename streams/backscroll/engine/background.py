@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from backscroll.engine.imports import Imports
 from backscroll.engine.rota import Rota
 from backscroll.engine.services import Services
-from backscroll.ingest.chunks import extract_turn
-from backscroll.ingest.embed import embed_turn
-from backscroll.ingest.mend import mend_turn
-from backscroll.ingest.outbox import Outbox
-from backscroll.ingest.window import WindowPolicy, window_turn
-from backscroll.ingest.workspace import Workspace
+from backscroll.lifecycle.recover import mend_turn
+from backscroll.memories.context import Workspace
+from backscroll.memories.outbox import Outbox
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
+from backscroll.pipeline.embed import embed_turn
+from backscroll.pipeline.extract.chunks import extract_turn
+from backscroll.pipeline.window import WindowPolicy, window_turn
 from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import ProfileRecord

@@ -10,7 +10,7 @@ from backscroll.engine.background import Background
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
 from backscroll.engine.services import Services
 from backscroll.inference.endpoint import load_client
-from backscroll.ingest.outbox import Outbox
+from backscroll.memories.outbox import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import ProfileRef

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from backscroll.engine.background import Background
 from backscroll.engine.services import Services
-from backscroll.ingest.workspace import Workspace
+from backscroll.memories.context import Workspace
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError
 from backscroll.model.requests import R, Request

@@ -6,10 +6,10 @@ from backscroll.engine.background import Background
 from backscroll.engine.services import Services
 from backscroll.engine.vectors import EMBEDDING
 from backscroll.inference.embedder import Embedder
-from backscroll.ingest.embed import S, embed
-from backscroll.ingest.workspace import Workspace
+from backscroll.memories.context import Workspace
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
+from backscroll.pipeline.embed import S, embed
 from backscroll.settings import Settings
 from backscroll.store.collection import Collection
 from backscroll.store.indexing import embedded_text

@@ -6,8 +6,8 @@ from typing import Any, Self
 from backscroll.engine.vectors import StoreEmbedder
 from backscroll.inference.chat import ChatModel, make_chat_model
 from backscroll.inference.embedder import Embedder, make_embedder
-from backscroll.ingest.extractor import Extractor
-from backscroll.ingest.rules import RuleExtractor
+from backscroll.pipeline.extract.by_rules import RuleExtractor
+from backscroll.pipeline.extract.extractor import Extractor
 from backscroll.settings import Settings
 from backscroll.store.collection import Collection
 from backscroll.store.interface import CATALOG, Store
@@ -38,6 +38,6 @@ class Services:
 def _extractor(chat: ChatModel | None, embedder: Embedder) -> Extractor[Any]:
     if chat is None:
         return RuleExtractor()
-    from backscroll.ingest.extraction import ModelExtractor
+    from backscroll.pipeline.extract.by_model import ModelExtractor
 
     return ModelExtractor(chat, embedder)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from itertools import combinations
 
-from backscroll.ingest.extraction.values import periods
 from backscroll.language.dates.periods import Period, Unit, label, one_day, shift
 from backscroll.language.matching import Wanted
 from backscroll.language.sentences import sentence_spans
+from backscroll.pipeline.extract.values import periods
 
 DATES = 7
 """Every pair is worked out, so the facts grow with its square."""

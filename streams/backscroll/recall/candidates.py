@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from backscroll.ingest.rules import SUMMARY_CHARACTERS, summarise
 from backscroll.language.folding import fold
 from backscroll.language.matching import Wanted
 from backscroll.model.memory import Candidate, Source
+from backscroll.pipeline.extract.by_rules import SUMMARY_CHARACTERS, summarise
 from backscroll.recall.question import Question
 from backscroll.recall.reading import Reading
 from backscroll.recall.weights import WEIGHTS

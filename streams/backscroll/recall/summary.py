@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from backscroll.ingest.markers import live_messages
-from backscroll.ingest.versions import TASK_LIFETIME_MS, derive, runs, status_at
-from backscroll.ingest.workspace import Workspace
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import live_messages
+from backscroll.memories.versions import TASK_LIFETIME_MS, derive, runs, status_at
 from backscroll.model.clock import from_ms, now_ms, sortable
 from backscroll.model.memory import MemoryType
 from backscroll.store import tags

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from backscroll.ingest.versions import runs, status_at
+from backscroll.memories.versions import runs, status_at
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall

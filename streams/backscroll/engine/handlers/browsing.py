@@ -2,9 +2,9 @@
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import fitting, from_cursor, to_cursor
-from backscroll.ingest.markers import live_messages
-from backscroll.ingest.versions import derive, present
-from backscroll.ingest.workspace import Workspace
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import live_messages
+from backscroll.memories.versions import derive, present
 from backscroll.model.errors import NotFound
 from backscroll.model.limits import EXCERPT_BYTES
 from backscroll.model.memory import Memory, StoredMessage

@@ -2,9 +2,9 @@
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.handlers.browsing import find_memory
-from backscroll.ingest import forgetting
-from backscroll.ingest.erasure import erase
-from backscroll.ingest.versions import present
+from backscroll.lifecycle import forget as forgetting
+from backscroll.lifecycle.erase import erase
+from backscroll.memories.versions import present
 from backscroll.model.memory import Memory
 from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
 from backscroll.model.results import Done

@@ -8,10 +8,8 @@ from typing import Any
 
 from backscroll import metrics
 from backscroll.engine.dispatch import Call, handles
-from backscroll.ingest.intake import Taken, take_in
-from backscroll.ingest.repair import mending, repair
-from backscroll.ingest.revisions import arriving, deleting, editing
-from backscroll.ingest.workspace import Workspace
+from backscroll.lifecycle.propagate import mending, repair
+from backscroll.memories.context import Workspace
 from backscroll.model.clock import Stamp, item_stamp
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
@@ -19,6 +17,8 @@ from backscroll.model.message import session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
 from backscroll.pacing import paced
+from backscroll.pipeline.deduplicate import Taken, take_in
+from backscroll.pipeline.message_records import arriving, deleting, editing
 from backscroll.store.records import MessageRecord
 
 MessageWrite = Ingest | Edit | DeleteMessage

@@ -2,8 +2,8 @@
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import cut_page, from_cursor
-from backscroll.ingest.catalog import create_namespace
-from backscroll.ingest.erasure import erase
+from backscroll.lifecycle.erase import erase
+from backscroll.memories.catalog import create_namespace
 from backscroll.model import requests
 from backscroll.model.clock import from_ms, stamp_ms
 from backscroll.model.errors import AlreadyExists, NotFound

@@ -3,18 +3,18 @@
 import asyncio
 
 from backscroll.engine.dispatch import Call, Later, handles
-from backscroll.ingest.chunks import extract_notes
-from backscroll.ingest.embed import embed
-from backscroll.ingest.intake import take_in
-from backscroll.ingest.markers import live_messages
-from backscroll.ingest.revisions import arriving
-from backscroll.ingest.versions import present, runs
-from backscroll.ingest.window import close_windows
+from backscroll.memories.markers import live_messages
+from backscroll.memories.versions import present, runs
 from backscroll.model.errors import NotFound, Unavailable
 from backscroll.model.ids import DEFAULT_SESSION, digest
 from backscroll.model.memory import Memory
 from backscroll.model.message import Message
 from backscroll.model.requests import Remember
+from backscroll.pipeline.deduplicate import take_in
+from backscroll.pipeline.embed import embed
+from backscroll.pipeline.extract.chunks import extract_notes
+from backscroll.pipeline.message_records import arriving
+from backscroll.pipeline.window import close_windows
 from backscroll.store import tags
 from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord
 

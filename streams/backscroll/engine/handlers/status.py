@@ -5,9 +5,9 @@ import asyncio
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.inference.errors import ModelDown, ModelMisconfigured
-from backscroll.ingest.markers import mark_flushed
-from backscroll.ingest.repair import retry_chunks
-from backscroll.ingest.versions import TASK_LIFETIME_MS
+from backscroll.lifecycle.propagate import retry_chunks
+from backscroll.memories.markers import mark_flushed
+from backscroll.memories.versions import TASK_LIFETIME_MS
 from backscroll.model.clock import now_ms, sortable
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef

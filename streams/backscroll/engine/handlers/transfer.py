@@ -6,7 +6,9 @@ import orjson
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import from_cursor, to_cursor
-from backscroll.ingest import archive, exporting, restoring
+from backscroll.lifecycle.backup import archive
+from backscroll.lifecycle.backup import export as exporting
+from backscroll.lifecycle.backup import restore as restoring
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import PAGE_ITEMS, PAYLOAD_BYTES
 from backscroll.model.requests import Export, Restore

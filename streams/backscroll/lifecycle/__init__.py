@@ -1,0 +1,1 @@
+"""What happens to memories afterwards: forgetting, erasure, consolidation, backup and recovery."""

@@ -1,0 +1,139 @@
+"""A profile as the records of an export, in an order that a restore can take as it comes."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Literal
+
+from backscroll.lifecycle.backup import archive
+from backscroll.memories.chains import holds
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import PROFILE, live_messages, read_markers
+from backscroll.memories.versions import derive, present, runs
+from backscroll.model.clock import Stamp, from_ms
+from backscroll.store.records import (
+    ChainRecord,
+    ChunkRecord,
+    Inherited,
+    MarkerRecord,
+    Merge,
+    MessageRecord,
+    Statement,
+)
+
+# A bookmark is the letter of a part, and the place in it of the last record given.
+_HEADER, _DELETIONS, _MESSAGES, _CHAINS, _END = "abcde"
+_INDEX_DIGITS = 8
+
+Marked = tuple[str, archive.Entry]
+
+
+async def entries(profile: Workspace, after: str) -> AsyncGenerator[Marked]:
+    """Each record after that bookmark, with its own."""
+    await profile.refresh()
+    if not after:
+        yield _HEADER, archive.Header(format=archive.FORMAT, version=archive.VERSION)
+    for letter, part in ((_DELETIONS, _deletions), (_MESSAGES, _messages), (_CHAINS, _chains)):
+        if after[:1] <= letter:
+            async for place, entry in part(profile, after[1:] if after[:1] == letter else ""):
+                yield letter + place, entry
+    yield _END, archive.End()
+
+
+async def _deletions(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+    async for page in profile.records.pages(MarkerRecord, after=after or None):
+        for marker in page:
+            if marker.session_id:
+                yield (
+                    marker.position,
+                    _deletion(profile, marker.session_id, marker.accepted, marker.inherited),
+                )
+    # The namespace's deletion is the profile's too. Its place sorts after those of sessions, which are hex.
+    markers = await read_markers(profile)
+    if after < PROFILE and (markers.profile or None in markers.inherited):
+        yield PROFILE, _deletion(profile, None, markers.profile, markers.inherited.get(None))
+
+
+def _deletion(
+    profile: Workspace, session_id: str | None, until: Stamp, inherited: Inherited | None
+) -> archive.Deletion:
+    if inherited and inherited.until > until:
+        return archive.Deletion(session_id=session_id, until=inherited.until, origin=inherited.home)
+    return archive.Deletion(session_id=session_id, until=until, origin=profile.ref.scope)
+
+
+async def _messages(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+    async for page in profile.records.pages(MessageRecord, after=after or None):
+        markers = await read_markers(profile, (message.session_id for message in page))
+        unfinished = await profile.records.get(ChunkRecord, (m.chunk for m in page if m.chunk))
+        for message in page:
+            if not markers.erase(message):
+                extracted = bool(message.chunk) and message.chunk not in unfinished
+                yield message.position, _message(message, message.home or profile.ref.scope, extracted)
+
+
+def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.Entry:
+    if message.deleted:
+        return archive.DeletedMessage(
+            id=message.id, session_id=message.session_id, origin=origin, accepted=message.accepted
+        )
+    extractor: Literal["rules", "model"] = "model" if message.modelled else "rules"
+    return archive.ArchivedMessage.model_construct(
+        id=message.id,
+        session_id=message.session_id,
+        origin=origin,
+        accepted=message.accepted,
+        content=message.content,
+        role=message.role,
+        timestamp=message.said,
+        author=message.author,
+        author_id=message.author_id,
+        external_id=message.external_id,
+        thread_id=message.thread_id,
+        url=message.url,
+        remembered=message.remembered,
+        forgotten=tuple(archive.ForgottenSpan(span=f.span, at=from_ms(f.at)) for f in message.forgotten),
+        extracted_by=extractor if extracted else None,
+        follows=message.follows if extracted else (),
+        arrival=message.arrival,
+        revision=message.revision,
+        versions=message.versions,
+        edit=message.edited or None,
+        awaits_original=message.awaits_original,
+    )
+
+
+async def _chains(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+    """A page may end inside a chain, so a place is a chain's id and a count of its records."""
+    # Any prefix of an id sorts just before it, so the scan begins with the chain that was left.
+    async for page in profile.records.pages(ChainRecord, after=after[: -_INDEX_DIGITS - 1] or None):
+        cited = (source.id for chain in page for s in chain.statements for source in s.sources)
+        messages = await live_messages(profile, cited)
+        for chain in page:
+            live = chain.but(statements=tuple(s for s in chain.statements if holds(s, messages)))
+            for index, entry in enumerate(_chain(live)):
+                if (place := f"{chain.id}{index:0{_INDEX_DIGITS}x}") > after:
+                    yield place, entry
+
+
+def _chain(chain: ChainRecord) -> list[archive.Entry]:
+    merged = archive.MergedInto(**Merge.fields_of(chain.merged)) if chain.merged else None
+    found: list[archive.Entry] = [
+        archive.Chain(id=chain.id, retired=tuple(sorted(chain.retired)), merged=merged)
+    ]
+    for memory, run in zip(derive(chain), runs(chain).values(), strict=True):
+        found += [archive.ArchivedMemory(**dict(present(memory)), chain=chain.id), *map(_statement, run)]
+    return found if chain.statements or chain.retired or merged else []
+
+
+def _statement(statement: Statement) -> archive.ArchivedStatement:
+    return archive.ArchivedStatement.model_construct(
+        chain=statement.chain,
+        claim=statement.claim,
+        type=statement.type,
+        content=statement.content,
+        summary=statement.summary,
+        topic=statement.topic,
+        questions=statement.questions,
+        about=statement.about,
+        sources=tuple(archive.Cited(id=s.id, revision=s.revision, span=s.span) for s in statement.sources),
+        forgotten_at=None if statement.forgotten_at is None else from_ms(statement.forgotten_at),
+    )

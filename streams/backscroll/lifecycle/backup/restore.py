@@ -1,0 +1,218 @@
+"""Takes an export's records back in. A restore is a write like any other: stamped, and safe to replay."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from backscroll.language.secrets import mask_secrets
+from backscroll.lifecycle.backup import archive
+from backscroll.lifecycle.erase import sweep
+from backscroll.lifecycle.propagate import mending, repair
+from backscroll.memories.chains import joined, overtaken, revised
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
+from backscroll.memories.materialise import settle
+from backscroll.memories.versions import runs
+from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
+from backscroll.pipeline.deduplicate import take_in
+from backscroll.pipeline.message_records import deleting, rederived, still_forgotten
+from backscroll.store.records import ChainRecord, Forgotten, Inherited, Merge, MessageRecord, Statement
+
+# Stands for the chunk of a message that was extracted elsewhere.
+_EXTRACTED = "restored"
+
+_Said = archive.ArchivedMessage | archive.DeletedMessage
+
+
+async def restore(profile: Workspace, entries: Sequence[archive.Entry], stamp: Stamp) -> int:
+    """Returns how many of the records changed anything."""
+    if stamp <= (await read_markers(profile)).profile:
+        return 0
+    with mending(profile):
+        count = sum([await _inherit(profile, e, stamp) for e in entries if isinstance(e, archive.Deletion)])
+        said = {item_stamp(stamp, n): e for n, e in enumerate(entries) if isinstance(e, _Said)}
+        count += await _restore_messages(profile, said, stamp)
+        chains = {e.id: e for e in entries if isinstance(e, archive.Chain)}
+        statements = [e for e in entries if isinstance(e, archive.ArchivedStatement)]
+        return count + await _restore_chains(profile, chains, statements, stamp)
+
+
+async def _inherit(profile: Workspace, deletion: archive.Deletion, stamp: Stamp) -> bool:
+    markers = await read_markers(profile, filter(None, [deletion.session_id]))
+    inherited = Inherited(deleted=deletion.until, home=deletion.origin, restored=stamp)
+    if inherited.until <= markers.erased_until(deletion.session_id):
+        return False
+    marker = await mark_inherited(profile, deletion.session_id, inherited)
+    await sweep(profile, marker)
+    return marker.unswept
+
+
+async def _restore_messages(profile: Workspace, said: Mapping[Stamp, _Said], stamp: Stamp) -> int:
+    if not said:
+        return 0
+    markers = await read_markers(profile, (entry.session_id for entry in said.values()))
+    arrivals, revived = [], set()
+    for own, entry in said.items():
+        message = _message(entry, own).but(home=entry.origin, restored=stamp)
+        if _deleted_since(markers, message, stamp):
+            continue
+        if markers.erase(message):
+            revived.add(message.id)
+            message = message.but(accepted=own, revision=own)
+        arrivals.append(message)
+
+    def combine(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:
+        # What was written since the deletion is newer than anything from before it.
+        return None if stored and new.id in revived else _newer(stored, new, stamp)
+
+    taken = await take_in(profile, arrivals, combine=combine)
+    await repair(profile, taken.stale)
+    return sum(taken.changed)
+
+
+def _deleted_since(markers: Markers, message: MessageRecord, stamp: Stamp) -> bool:
+    return stamp <= max(markers.erased_until(message.session_id), markers.erased_by(message))
+
+
+def _message(entry: _Said, own: Stamp) -> MessageRecord:
+    """A stamp from a clock that ran ahead would outlast deletions and flushes, so it is replaced."""
+    accepted = min(entry.accepted, own)
+    if isinstance(entry, archive.DeletedMessage):
+        return deleting(entry.id, entry.session_id, accepted)
+    message = MessageRecord(
+        **entry.model_dump(by_alias=False, include=_COPIED),
+        said_at=to_ms(entry.timestamp),
+        utc_offset=offset_minutes(entry.timestamp),
+        accepted=accepted,
+        arrival=min(entry.arrival, own),
+        revision=min(entry.revision, own),
+        exported_revision=entry.revision,
+        edited=entry.edit or "",
+        forgotten=tuple(Forgotten(span=hidden.span, at=to_ms(hidden.at)) for hidden in entry.forgotten),
+        chunk=_EXTRACTED if entry.extracted_by else "",
+        modelled=entry.extracted_by == "model",
+    )
+    if (masked := mask_secrets(entry.content)) == entry.content:
+        return message
+    # The statements' spans no longer fit the text.
+    forgotten = still_forgotten(message, masked)
+    return rederived(message, message.revision).but(content=masked, forgotten=forgotten, stale=False)
+
+
+_COPIED = {
+    *("id", "session_id", "content", "role", "author", "author_id", "external_id", "thread_id", "url"),
+    *("remembered", "follows", "versions", "awaits_original"),
+}
+
+
+def _newer(stored: MessageRecord | None, new: MessageRecord, stamp: Stamp) -> MessageRecord | None:
+    """The exported message, if it is a later version than the one here."""
+    if stored is None:
+        return new
+    if stored.deleted:
+        return None
+    if new.deleted:
+        return new.but(stale=True, accepted=max(new.accepted, stored.accepted))
+    if stored.edited or new.edited:
+        is_later = (new.edited, not new.awaits_original) > (stored.edited, not stored.awaits_original)
+    else:
+        is_later = new.revision > stored.revision and not set(new.versions) <= set(stored.versions)
+    if not is_later:
+        return None
+    here = {hidden.span: hidden for hidden in still_forgotten(stored, new.content)}
+    forgotten = tuple((here | {hidden.span: hidden for hidden in new.forgotten}).values())
+    new = new.but(forgotten=forgotten, stale=True, accepted=stored.accepted, home=stored.home)
+    new = new.but(versions=tuple(dict.fromkeys(stored.versions + new.versions)))
+    # The export's statements would bring back what was forgotten here.
+    return rederived(new, stamp) if here or new.revision == stored.revision else new
+
+
+async def _restore_chains(
+    profile: Workspace,
+    chains: Mapping[str, archive.Chain],
+    entries: Sequence[archive.ArchivedStatement],
+    stamp: Stamp,
+) -> int:
+    live = await live_messages(profile, (source.id for entry in entries for source in entry.sources))
+    # A message that a later restore brought back is no business of this one's replay.
+    messages = {id: message for id, message in live.items() if message.restored <= stamp}
+    filed: dict[str, list[archive.ArchivedStatement]] = defaultdict(list)
+    for entry in entries:
+        if all(
+            s.id in messages and s.span[0] < s.span[1] <= len(messages[s.id].content) for s in entry.sources
+        ):
+            filed[entry.chain].append(entry)
+    await _reopen_bereft(profile, entries, messages)
+    counts: dict[str, int] = {}
+
+    def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
+        chain = stored or ChainRecord(id=id)
+        outlined = _outlined(chain, chains[id]) if id in chains else None
+        news = _news(chain, filed.get(id, []), messages)
+        counts[id] = len(news) + bool(outlined)
+        return joined(outlined or chain, news) or outlined
+
+    stored = await profile.records.update(ChainRecord, [*chains, *filed], add)
+    await settle(profile, list(stored.values()))
+    return sum(counts.values())
+
+
+def _outlined(chain: ChainRecord, entry: archive.Chain) -> ChainRecord | None:
+    """With the export's retired ids and its merge, where they concern no memory that is here."""
+    retired = sorted(set(entry.retired) - set(chain.retired) - runs(chain).keys())
+    merged = Merge(**dict(entry.merged)) if entry.merged and not (chain.merged or chain.statements) else None
+    if not retired and not merged:
+        return None
+    return revised(
+        chain.but(retired=(*chain.retired, *retired), merged=merged or chain.merged), chain.statements
+    )
+
+
+def _news(
+    chain: ChainRecord, entries: Sequence[archive.ArchivedStatement], messages: Mapping[str, MessageRecord]
+) -> list[Statement]:
+    """The statements of messages that came with them, and word that one which is here was forgotten."""
+    known = {statement.id: statement for statement in chain.statements}
+    news = []
+    for entry in entries:
+        statement = _statement(entry, messages)
+        if here := known.get(statement.id):
+            if here.forgotten_at is None and statement.forgotten_at is not None:
+                news.append(here.but(forgotten_at=statement.forgotten_at))
+        elif all(_came_along(source, messages) for source in entry.sources):
+            accepted = max(source.revision for source in entry.sources)
+            news.append(overtaken(chain, statement, accepted) if accepted < statement.revision else statement)
+    return news
+
+
+def _came_along(source: archive.Cited, messages: Mapping[str, MessageRecord]) -> bool:
+    """Any other message has been, or will be, extracted here."""
+    return source.id in messages and messages[source.id].exported_revision == source.revision
+
+
+def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageRecord]) -> Statement:
+    return Statement(
+        **entry.model_dump(by_alias=False, include={"chain", "claim", "type", "topic", "about"}),
+        content=mask_secrets(entry.content),
+        summary=mask_secrets(entry.summary),
+        questions=tuple(map(mask_secrets, entry.questions)),
+        sources=tuple(messages[source.id].cite(source.span) for source in entry.sources),
+        forgotten_at=to_ms(entry.forgotten_at) if entry.forgotten_at else None,
+    )
+
+
+async def _reopen_bereft(
+    profile: Workspace, entries: Sequence[archive.ArchivedStatement], messages: Mapping[str, MessageRecord]
+) -> None:
+    """A statement that came with only some of its sources is extracted again from those, once."""
+    left = {
+        source.id: messages[source.id]
+        for entry in entries
+        if not all(_came_along(source, messages) for source in entry.sources)
+        for source in entry.sources
+        if _came_along(source, messages) and messages[source.id].chunk == _EXTRACTED
+    }
+    if await profile.records.amend(
+        list(left.values()),
+        lambda m: m.reopen() if m.chunk == _EXTRACTED else None,
+    ):
+        profile.wake("window")

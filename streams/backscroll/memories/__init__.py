@@ -1,0 +1,1 @@
+"""How statements become memories: chains, their versions, and the markers of deletions."""

@@ -1,0 +1,49 @@
+"""The list of namespaces and profiles, kept as they are written to and deleted."""
+
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import Markers
+from backscroll.model.clock import Stamp
+from backscroll.store import tags
+from backscroll.store.interface import Where
+from backscroll.store.records import NamespaceRecord, ProfileRecord
+
+
+async def register(profile: Workspace, entry: ProfileRecord | None, markers: Markers, stamp: Stamp) -> None:
+    """Makes sure that a profile written at `stamp`, and its namespace, are listed."""
+    if stamp <= markers.profile:
+        return
+    if not markers.namespace_exists:
+        await create_namespace(profile, stamp)
+
+    def renew(id: str, stored: ProfileRecord | None) -> ProfileRecord | None:
+        # An entry older than the last deletion is about to be removed by it.
+        if stored and stored.accepted > markers.profile:
+            return None
+        return ProfileRecord(id=id, accepted=stamp, namespace=profile.ref.namespace, name=profile.ref.name)
+
+    scope = profile.ref.scope
+    await profile.catalog.update(ProfileRecord, [scope], renew, assume={scope: entry} if entry else {})
+
+
+async def create_namespace(profile: Workspace, stamp: Stamp) -> NamespaceRecord:
+    """The namespace's record, which bears `stamp` if that write created it."""
+
+    def create(name: str, stored: NamespaceRecord | None) -> NamespaceRecord | None:
+        if stored is None:
+            return NamespaceRecord(id=name, accepted=stamp)
+        if stored.exists or stamp <= stored.erased_until:
+            return None
+        return stored.but(exists=True, accepted=stamp)
+
+    name = profile.ref.namespace
+    return (await profile.catalog.update(NamespaceRecord, [name], create))[name]
+
+
+async def unregister(profile: Workspace, stamp: Stamp) -> None:
+    """Unlists a profile that was swept until `stamp`, unless it has been written to since."""
+    entry = await profile.catalog.one(ProfileRecord, profile.ref.scope)
+    if entry is None or entry.accepted > stamp:
+        return
+    if await profile.records.scope.count([Where("message", [[tags.SAID, tags.REMEMBERED]])]) == [0]:
+        await profile.catalog.remove([entry])
+        await profile.catalog.scope.scrub()

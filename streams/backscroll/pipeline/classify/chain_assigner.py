@@ -1,0 +1,212 @@
+"""Turns one chunk's verified findings into statements, each in the chain where it belongs."""
+
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+
+from backscroll.inference.embedder import Embedder
+from backscroll.language.dates import annotate_dates
+from backscroll.language.terms import normalised
+from backscroll.language.topic_keys import Speaker
+from backscroll.memories.context import Workspace
+from backscroll.model.ids import digest
+from backscroll.pipeline.classify import neighbours, supersede
+from backscroll.pipeline.classify.labels import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
+from backscroll.pipeline.extract.batches import work_through
+from backscroll.pipeline.extract.by_rules import statements_in, summarise
+from backscroll.pipeline.extract.finding import Finding
+from backscroll.pipeline.extract.values import periods, unsupported
+from backscroll.store.records import ChainRecord, Citation, MemoryRecord, MessageRecord, Statement
+
+BATCH_FINDINGS = 32
+KNOWN_PER_FINDING = 5
+KNOWN_PER_BATCH = 40
+QUESTIONS = 5
+_QUESTION_CHARACTERS = 200
+_STANDING = ("fact", "instruction")
+
+
+class Filing:
+    def __init__(
+        self, profile: Workspace, embedder: Embedder, ask: Callable[[str], Awaitable[Labels]]
+    ) -> None:
+        self._profile = profile
+        self._embedder = embedder
+        self._ask = ask
+        self._filed: list[Statement] = []
+
+    async def file(self, findings: Sequence[Finding]) -> list[Statement]:
+        await work_through(findings, BATCH_FINDINGS, self._file_batch)
+        return self._filed
+
+    async def _file_batch(self, findings: Sequence[Finding]) -> int:
+        texts = [finding.content[:SHOWN_CHARACTERS] for finding in findings]
+        near = await neighbours.nearest(self._profile, self._embedder, texts)
+        # Every finding's nearest, then every finding's second nearest, while there is room.
+        ranked = {memory.id: memory for rank in itertools.zip_longest(*near) for memory in rank if memory}
+        room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(findings))
+        stored = sorted(itertools.islice(ranked.values(), room), key=_when)
+        known: list[Known] = [*stored, *self._filed[-room:]]
+        labels = await self._classify(known, findings)
+        drafts = [_statement(finding, label) for finding, label in zip(findings, labels, strict=False)]
+
+        numbered: list[Known | None] = list(known)
+        rivals = await self._rivals(findings, drafts, labels, {memory.id for memory in stored})
+        same_claim = {
+            m.claim: m for m in await neighbours.with_claims(self._profile, [d.claim for d in drafts])
+        }
+        for index, (finding, draft, label) in enumerate(zip(findings, drafts, labels, strict=False)):
+            same, conflicting = rivals.get(index) or _linked(label, numbered)
+            exact = same_claim.get(draft.claim) or await self._said_before(finding, draft, near[index])
+            statement = await self._placed(finding, draft, exact, same, conflicting)
+            numbered.append(statement)
+            if statement:
+                self._filed.append(statement)
+        return len(labels)
+
+    async def _classify(self, known: Sequence[Known], findings: Sequence[Finding]) -> list[Label]:
+        """The labels of the first findings, as far as the reply has them."""
+        labels = {label.n: label for label in (await self._ask(request(known, findings))).memories}
+        numbers = range(len(known) + 1, len(known) + 1 + len(findings))
+        answered = [labels[n] for n in itertools.takewhile(labels.__contains__, numbers)]
+        # When both "moved to Lisbon" and "lives in Lisbon" end a fact, the new fact is its next version.
+        succeeded = {label.conflicts_with for label in answered if label.type in _STANDING}
+        for label in answered:
+            if label.type == "event" and label.conflicts_with in succeeded:
+                label.conflicts_with = None
+        return answered
+
+    async def _rivals(
+        self,
+        findings: Sequence[Finding],
+        drafts: Sequence[Statement],
+        labels: Sequence[Label],
+        shown: set[str],
+    ) -> dict[int, tuple[Known | None, Known | None]]:
+        """A second look at findings whose key is that of a memory which the model was not shown."""
+        unlinked = {
+            index: draft.topic
+            for index, (draft, label) in enumerate(zip(drafts, labels, strict=True))
+            if draft.topic and not (label.same_as or label.conflicts_with)
+        }
+        sharing = await neighbours.with_topics(self._profile, list(unlinked.values()))
+        room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(unlinked))
+        unseen = sorted([memory for memory in sharing if memory.id not in shown][:room], key=_when)
+        again = [index for index, topic in unlinked.items() if any(m.topic == topic for m in unseen)]
+        second = await self._classify(unseen, [findings[index] for index in again]) if again else []
+        return {index: _linked(label, unseen) for index, label in zip(again, second, strict=False)}
+
+    async def _said_before(
+        self, finding: Finding, draft: Statement, near: Sequence[MemoryRecord]
+    ) -> Known | None:
+        """The same words from the same speaker are a restatement, however the model put them this time."""
+        message, ours = finding.message, draft.latest
+        if earlier := next((filed for filed in self._filed if filed.claim == draft.claim), None):
+            return earlier
+        cited = [(m, s) for m in near for s in m.sources if s.author == message.author and s.id != message.id]
+        messages = await self._profile.records.get(MessageRecord, (source.id for _, source in cited))
+        words = _words(message, ours)
+        repeated = [m for m, s in cited if s.id in messages and _words(messages[s.id], s) == words]
+        return supersede.closest(draft, repeated)
+
+    async def _placed(
+        self, finding: Finding, draft: Statement, exact: Known | None, same: Known | None, rival: Known | None
+    ) -> Statement | None:
+        if finding.from_assistant and any(_is_echo(draft, known) for known in (exact, same, rival)):
+            return None
+        options = [_restating(draft, exact)] if exact else []
+        if not finding.inert and len(finding.content) <= SHOWN_CHARACTERS:
+            if same and supersede.may_restate(draft, same):
+                options.append(_restating(draft, same))
+            if (
+                rival
+                and supersede.may_replace(draft, rival)
+                and supersede.meets(draft, rival, await self._chain(rival.chain))
+            ):
+                topic = (rival.topic or draft.topic) if draft.topic else None
+                options.append(draft.but(chain=rival.chain, topic=topic))
+        # The claim's own chain may be one that an event has ended. Then it begins a new one.
+        for option in (*options, draft):
+            if supersede.keeps_events(option, await self._chain(option.chain)):
+                return option
+        return draft.but(chain=digest("chain", draft.id))
+
+    async def _chain(self, id: str) -> list[Statement]:
+        stored = await self._profile.records.one(ChainRecord, id)
+        return [
+            *(stored.statements if stored else ()),
+            *(filed for filed in self._filed if filed.chain == id),
+        ]
+
+
+def _statement(finding: Finding, label: Label) -> Statement:
+    """In a chain of its own, named by its claim, so that writers who find the same thing at once agree."""
+    message = finding.message
+    dates = [period for _, period in periods(finding.content[:SHOWN_CHARACTERS], message.said)]
+    # "Said on" is when it was mentioned, which is the last thing that it is about.
+    dates.sort(key=lambda period: period.first == period.last == message.said.date())
+    # Of several speakers, the one whom it is about.
+    named = [line.message for line in finding.lines if supersede.mentions(finding.content, line.speaker)]
+    voice = named[-1] if named else message
+    speaker = Speaker(voice.author, voice.author_id)
+    if message.remembered:
+        claim = statements_in(message)[0].claim
+    else:
+        namesake = speaker.tag if named else ""
+        day = str(message.said.date()) if label.type == "event" and not dates else ""
+        claim = digest("claim", normalised(finding.content), namesake, day)
+
+    def is_sound(text: str) -> bool:
+        source = f"{message.author or ''} {finding.content[:SHOWN_CHARACTERS]}"
+        return bool(text) and not unsupported(text, [(source, message.said)])
+
+    questions = [
+        question for question in dict.fromkeys(label.questions) if len(question) <= _QUESTION_CHARACTERS
+    ]
+    summary = summarise(label.summary)
+    return Statement(
+        type=label.type,
+        content=finding.content,
+        summary=summary if is_sound(summary) and not finding.inert else summarise(finding.content),
+        topic=None if finding.inert else _topic(label, speaker),
+        questions=tuple(filter(is_sound, questions))[:QUESTIONS],
+        about=(dates[0].first, dates[0].last) if dates else None,
+        chain=claim,
+        claim=claim,
+        sources=finding.citations,
+    )
+
+
+def _topic(label: Label, speaker: Speaker) -> str | None:
+    if label.type not in _STANDING or not label.attribute:
+        return None
+    subject = Speaker(label.subject, None) if label.subject else speaker
+    # Only the speaker's id is known, and it keeps two people of one name apart.
+    owner = speaker if subject.subject == speaker.subject else subject
+    # A slash, as in "CI/CD", would start another segment of the key.
+    return owner.topic(label.attribute.removeprefix(f"{owner.subject}.").replace("/", " ")) or None
+
+
+def _linked(label: Label, numbered: Sequence[Known | None]) -> tuple[Known | None, Known | None]:
+    """What it restates and what it conflicts with. A number that names nothing is no link."""
+    by_number = dict(enumerate(numbered, 1))
+    return by_number.get(label.same_as or 0), by_number.get(label.conflicts_with or 0)
+
+
+def _restating(draft: Statement, known: Known) -> Statement:
+    """It keeps its own words, since those of the other must die with their source."""
+    return draft.but(**{name: getattr(known, name) for name in ("chain", "claim", "type", "topic")})
+
+
+def _is_echo(draft: Statement, known: Known | None) -> bool:
+    """An assistant that repeats a memory, current or not, is no new evidence for it."""
+    author = draft.latest.author
+    return known is not None and (author is None or author != origin(known).author)
+
+
+def _words(message: MessageRecord, citation: Citation) -> tuple[str | None, str]:
+    sentence = message.content[slice(*citation.span)][:SHOWN_CHARACTERS]
+    return message.author_id, normalised(annotate_dates(sentence, message.said))
+
+
+def _when(memory: MemoryRecord) -> tuple[int, str]:
+    return memory.sources[0].said_at, memory.content

@@ -1,0 +1,74 @@
+"""Intake: messages, edits and deletions of messages become durable, once each."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from backscroll.memories.catalog import register
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import drop_erased, read_markers
+from backscroll.model.clock import stamp_ms
+from backscroll.pipeline.message_records import merge
+from backscroll.store.records import MessageRecord, ProfileRecord
+
+
+@dataclass(frozen=True)
+class Taken:
+    changed: list[bool]
+    """For each arrival, whether it changed anything."""
+    found: list[bool]
+    """For each arrival, whether its message was there, and not deleted."""
+    stale: list[MessageRecord]
+    """The edited and deleted messages, for `repair`."""
+
+
+async def take_in(
+    profile: Workspace,
+    arrivals: Sequence[MessageRecord],
+    *,
+    backfill: bool = False,
+    combine: Callable[[MessageRecord | None, MessageRecord], MessageRecord | None] = merge,
+) -> Taken:
+    """Stores the arrivals in order."""
+    sessions = {arrival.session_id for arrival in arrivals}
+    markers, entry = await asyncio.gather(
+        read_markers(profile, sessions), profile.catalog.one(ProfileRecord, profile.ref.scope)
+    )
+
+    by_id: dict[str, list[int]] = defaultdict(list)
+    written = ""
+    for index, arrival in enumerate(arrivals):
+        deleted = markers.last_deleted(arrival.session_id) if backfill else ""
+        if not markers.erase(arrival) and not (deleted and arrival.said_at <= stamp_ms(deleted)):
+            by_id[arrival.id].append(index)
+            written = written if arrival.deleted else max(written, arrival.accepted)
+    if written:
+        await register(profile, entry, markers, written)
+
+    changed, found = [False] * len(arrivals), [False] * len(arrivals)
+
+    def absorb(id: str, stored: MessageRecord | None) -> MessageRecord | None:
+        # One that is only waiting for its sweep counts as gone.
+        current = None if stored and markers.erase(stored) else stored
+        result = None
+        for index in by_id[id]:
+            before = result or current
+            merged = combine(before, arrivals[index])
+            changed[index] = merged is not None
+            found[index] |= before is not None and not before.deleted
+            result = merged or result
+        return result
+
+    # Most messages are new, so try to create them without reading first.
+    stored = await profile.records.update(MessageRecord, by_id, absorb, assume={})
+
+    # These steps run for duplicates too: the stored copy may be from an attempt that stopped before them.
+    markers_now = await read_markers(profile, sessions)
+    await drop_erased(profile, arrivals, markers_now)
+    if written and markers_now.profile != markers.profile:
+        await register(profile, None, markers_now, written)
+    if written:
+        profile.wake("window")
+        profile.wake("embed")
+    return Taken(changed, found, [message for message in stored.values() if message.stale])

@@ -1,0 +1,100 @@
+"""The steps in order."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from backscroll.inference.chat import ChatModel
+from backscroll.inference.embedder import Embedder
+from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured
+from backscroll.memories.context import Workspace
+from backscroll.pipeline.classify import neighbours
+from backscroll.pipeline.classify.chain_assigner import Filing
+from backscroll.pipeline.classify.labels import CLASSIFY, Labels
+from backscroll.pipeline.extract import detail_pass
+from backscroll.pipeline.extract.by_rules import statements_in
+from backscroll.pipeline.extract.extractor import Passage
+from backscroll.pipeline.extract.finding import Finding, merged
+from backscroll.pipeline.extract.full_pass import FULL_PASS, read
+from backscroll.pipeline.extract.transcript import Line, Transcript, stretches, transcribe
+from backscroll.pipeline.verify.grounding import grounded
+from backscroll.pipeline.verify.verifier import verify
+from backscroll.pipeline.window import CHUNK_CHARACTERS
+from backscroll.store import tags
+from backscroll.store.interface import Where
+from backscroll.store.records import MessageRecord, Statement
+from backscroll.tasks import together
+
+# Someone waits for a `remember`, which is one call to a recall's two. After that, the rules classify it.
+REMEMBER_SHARE = 0.5
+
+log = logging.getLogger(__name__)
+
+Draft = Sequence[Finding] | MessageRecord
+"""Verified findings, or the source of a `remember`."""
+
+
+class ModelExtractor:
+    modelled = True
+    chunks_at_once = 4
+
+    def __init__(self, chat: ChatModel, embedder: Embedder) -> None:
+        self._chat = chat
+        self._embedder = embedder
+
+    async def draft(self, profile: Workspace, passage: Passage) -> Draft:
+        first = passage.messages[0]
+        if first.remembered:
+            return first
+        transcript = await asyncio.to_thread(transcribe, passage)
+        session = Where("message", [tags.SAID, tags.session(first.session_id)])
+        detailed = (await profile.records.scope.count([session]))[0] >= detail_pass.SESSION_MESSAGES
+        findings: list[Finding] = []
+        # More than one only for a message that is larger than a chunk.
+        for lines in stretches(transcript.own, CHUNK_CHARACTERS):
+            findings += await self._findings(transcript, lines, detailed=detailed)
+        return merged(findings)
+
+    async def place(self, profile: Workspace, draft: Draft) -> Sequence[Statement]:
+        if isinstance(draft, MessageRecord):
+            return await self._place_note(profile, draft)
+        return await Filing(profile, self._embedder, partial(self._chat.ask, CLASSIFY)).file(draft)
+
+    async def _findings(
+        self, transcript: Transcript, lines: Sequence[Line], *, detailed: bool
+    ) -> list[Finding]:
+        windows = detail_pass.windows(lines) if detailed else []
+        passes = await together(
+            read(self._chat, FULL_PASS, transcript, lines),
+            *(read(self._chat, detail_pass.DETAIL_PASS, transcript, window) for window in windows),
+        )
+        verified = await verify(self._chat, transcript, merged(f for found in passes for f in found))
+        return await asyncio.to_thread(lambda: [kept for f in verified if (kept := grounded(f, transcript))])
+
+    async def _place_note(self, profile: Workspace, note: MessageRecord) -> Sequence[Statement]:
+        (by_rule,) = statements_in(note)
+        await profile.refresh()
+        for known in await neighbours.with_claims(profile, [by_rule.claim]):
+            if known.content == note.content:
+                filed = {
+                    name: getattr(known, name) for name in ("type", "summary", "topic", "questions", "chain")
+                }
+                return [by_rule.but(**filed)]
+        finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
+        deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
+
+        async def ask(text: str) -> Labels:
+            async with asyncio.timeout_at(deadline):
+                return await self._chat.ask_now(CLASSIFY, text)
+
+        try:
+            return await Filing(profile, self._embedder, ask).file([finding])
+        except (ModelDown, ModelMisconfigured, BadReply, TimeoutError) as error:
+            log.warning("remembered without the model: %s", str(error) or "it did not answer in time")
+        # A rule that finds one value for a key also replaces what the model filed under that key.
+        exclusive = by_rule.topic and by_rule.chain != by_rule.claim
+        sharing = await neighbours.with_topics(
+            profile, [by_rule.topic] if by_rule.topic and exclusive else []
+        )
+        return [by_rule.but(chain=sharing[0].chain) if len(sharing) == 1 else by_rule]

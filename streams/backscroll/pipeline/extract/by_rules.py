@@ -1,0 +1,65 @@
+"""Extraction with no model: sentences chosen by rule, each message on its own."""
+
+import asyncio
+import textwrap
+from collections.abc import Sequence
+
+from backscroll.language.dates import annotate_dates, find_dates
+from backscroll.memories.context import Workspace
+from backscroll.model.ids import digest
+from backscroll.pacing import paced
+from backscroll.pipeline.extract.extractor import Passage
+from backscroll.rules.statements import Reading, read_note, read_statements
+from backscroll.store.records import MessageRecord, Statement
+
+SUMMARY_CHARACTERS = 200
+# Threads that run Python make the loop queue for the GIL, so only what would block it for long gets one.
+THREAD_CHARACTERS = 4000
+
+
+class RuleExtractor:
+    modelled = False
+    chunks_at_once = 16
+
+    async def draft(self, profile: Workspace, passage: Passage) -> Sequence[Statement]:
+        if any(len(message.content) > THREAD_CHARACTERS for message in passage.messages):
+            return await asyncio.to_thread(lambda: [s for m in passage.messages for s in statements_in(m)])
+        return [statement for found in await paced(statements_in, passage.messages) for statement in found]
+
+    async def place(self, profile: Workspace, draft: Sequence[Statement]) -> Sequence[Statement]:
+        return draft
+
+
+def statements_in(message: MessageRecord) -> list[Statement]:
+    """Only people's words count: what an assistant says is mostly what it was told."""
+    speech = (message.content, message.author, message.author_id, message.said)
+    if message.remembered:
+        return [_statement(message, read_note(*speech))]
+    if message.role != "user":
+        return []
+    return [_statement(message, reading) for reading in read_statements(*speech)]
+
+
+def summarise(text: str) -> str:
+    """One short line."""
+    opening = text[: 2 * SUMMARY_CHARACTERS]
+    line = textwrap.shorten(opening, SUMMARY_CHARACTERS, placeholder="…")
+    # Text with no spaces, such as Chinese, has no word to stop at.
+    return line if line != "…" else opening[: SUMMARY_CHARACTERS - 1] + "…"
+
+
+def _statement(message: MessageRecord, reading: Reading) -> Statement:
+    sentence = message.content[reading.start : reading.end]
+    dated = annotate_dates(sentence, message.said)
+    dates = find_dates(sentence, message.said)
+    claim = digest("claim", reading.topic, reading.claim)
+    return Statement(
+        type=reading.type,
+        content=message.content if message.remembered else dated,
+        summary=summarise(f"{message.author}: {dated}" if message.author else dated),
+        topic=reading.topic,
+        about=(dates[0].first, dates[0].last) if dates else None,
+        chain=digest("chain", reading.topic) if reading.exclusive else claim,
+        claim=claim,
+        sources=(message.cite((reading.start, reading.end)),),
+    )

@@ -1,0 +1,172 @@
+"""Windowing: a session's open messages are cut into overlapping chunks.
+
+A chunk is stored first and then claims its messages one by one. A message that two writers put in two
+chunks therefore ends in exactly one.
+"""
+
+import asyncio
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from backscroll.memories.context import Workspace
+from backscroll.memories.markers import drop_erased, read_markers
+from backscroll.model.clock import Stamp, now_ms, stamp_ms
+from backscroll.model.ids import named_message_id
+from backscroll.store import tags
+from backscroll.store.records import ChunkRecord, Member, MessageRecord
+
+CHUNK_CHARACTERS = 10_000
+# What a message adds to a transcript besides its text, so that a run of one-word lines still fills a chunk.
+LABEL_CHARACTERS = 20
+OVERLAP_MESSAGES = 2
+TURN_MESSAGES = 1000
+
+
+@dataclass(frozen=True)
+class WindowPolicy:
+    idle_seconds: float
+    age_seconds: float
+    modelled: bool
+
+    def wait(self, window: Sequence[MessageRecord], flushed: Stamp) -> float:
+        """The seconds until a window that is not full closes."""
+        first, last = min(m.revision for m in window), max(m.revision for m in window)
+        if first <= flushed:
+            return 0
+        closes = min(stamp_ms(last) + self.idle_seconds * 1000, stamp_ms(first) + self.age_seconds * 1000)
+        return max(0, (closes - now_ms()) / 1000)
+
+
+class _Open(NamedTuple):
+    messages: list[MessageRecord]
+    whole: bool
+    """Whether these are all of the session's open messages."""
+
+
+def cut(messages: Sequence[MessageRecord]) -> tuple[list[list[MessageRecord]], list[MessageRecord]]:
+    """The full windows, and the rest. A message is never divided here, however long."""
+    full: list[list[MessageRecord]] = []
+    window: list[MessageRecord] = []
+    size = 0
+    for message in messages:
+        length = len(message.content) + LABEL_CHARACTERS
+        if window and size + length > CHUNK_CHARACTERS:
+            full.append(window)
+            window, size = [], 0
+        window.append(message)
+        size += length
+    return ([*full, window], []) if size >= CHUNK_CHARACTERS else (full, window)
+
+
+async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
+    """Closes the windows that are due. Returns the seconds until another is, or None if none is open."""
+    await profile.catch_up()
+    sessions, more = await _open_sessions(profile)
+    if not sessions:
+        return None
+    markers = await read_markers(profile, sessions)
+    closing: list[list[MessageRecord]] = []
+    waits = []
+    for messages, whole in sessions.values():
+        await drop_erased(profile, messages, markers)
+        live = [message for message in messages if not markers.erase(message)]
+        closing += [[message] for message in live if message.remembered]
+        full, rest = cut([message for message in live if not message.remembered])
+        closing += full
+        if rest and whole:
+            if wait := policy.wait(rest, markers.flushed):
+                waits.append(wait)
+            else:
+                closing.append(rest)
+    await close_windows(profile, closing, modelled=policy.modelled)
+    return 0 if more and (closing or not waits) else min(waits, default=None)
+
+
+async def _open_sessions(profile: Workspace) -> tuple[dict[str, _Open], bool]:
+    """About a turn's worth of open messages by session, and whether there are more."""
+    page, more = await profile.records.batch(MessageRecord, tags.DUE_WINDOW, limit=TURN_MESSAGES)
+    sessions: dict[str, list[MessageRecord]] = defaultdict(list)
+    for message in page:
+        sessions[message.session_id].append(message)
+    if not more:
+        return {session_id: _Open(messages, whole=True) for session_id, messages in sessions.items()}, False
+    # The page may end in the middle of any of its sessions, and a window cut there would be short.
+    found: dict[str, _Open] = {}
+    budget = len(page)
+    for session_id, messages in sessions.items():
+        within, room = (tags.DUE_WINDOW, tags.session(session_id)), TURN_MESSAGES - len(messages)
+        later, cut_short = await profile.records.batch(
+            MessageRecord, *within, limit=room, after=page[-1].position
+        )
+        found[session_id] = _Open(messages + later, whole=not cut_short)
+        if (budget := budget - len(messages) - len(later)) <= 0 or cut_short:
+            break
+    return found, True
+
+
+async def close_windows(
+    profile: Workspace, windows: Sequence[Sequence[MessageRecord]], *, modelled: bool
+) -> None:
+    if not windows:
+        return
+    chunks = await asyncio.gather(*(_chunk(profile, window) for window in windows))
+    await profile.records.save(chunks)
+    await claim(profile, chunks, [message for window in windows for message in window], modelled=modelled)
+    await profile.outbox.announce(profile.ref, [chunk.id for chunk in chunks])
+
+
+async def claim(
+    profile: Workspace, chunks: Sequence[ChunkRecord], messages: Sequence[MessageRecord], *, modelled: bool
+) -> dict[str, MessageRecord]:
+    """Gives each chunk those of its members that no other has. Returns the messages as they now are."""
+    places = {member.id: (chunk.id, member) for chunk in chunks for member in chunk.members}
+
+    def take(message: MessageRecord) -> MessageRecord | None:
+        chunk_id, member = places[message.id]
+        ours = message.edition == member.edition and message.chunk in ("", chunk_id)
+        if not ours or (message.chunk, message.modelled) == (chunk_id, modelled):
+            return None
+        return message.but(chunk=chunk_id, follows=member.follows, modelled=modelled)
+
+    return await profile.records.amend(messages, take)
+
+
+async def _chunk(profile: Workspace, window: Sequence[MessageRecord]) -> ChunkRecord:
+    first = window[0]
+    # The latest messages of each thread, nearest first.
+    tails: dict[str | None, tuple[str, ...]] = {}
+    members = []
+    context: tuple[str, ...] = ()
+    for message in window:
+        if message.thread_id not in tails:
+            tails[message.thread_id] = await _predecessors(profile, message)
+            context += tails[message.thread_id]
+        follows = tails[message.thread_id]
+        members.append(Member(id=message.id, edition=message.edition, follows=follows))
+        tails[message.thread_id] = (message.id, *follows)[:OVERLAP_MESSAGES]
+    inside = {message.id for message in window}
+    return ChunkRecord(
+        id=uuid.uuid4().hex,
+        accepted=min(message.accepted for message in window),
+        session_id=first.session_id,
+        # Someone is waiting for a `remember`, so it goes to the front of the queue.
+        starts=f"0{first.arrival}" if first.remembered else f"1{first.position}",
+        members=tuple(members),
+        context=tuple(id for id in dict.fromkeys(context) if id not in inside),
+    )
+
+
+async def _predecessors(profile: Workspace, message: MessageRecord) -> tuple[str, ...]:
+    if message.remembered:
+        return ()
+    strand = tags.strand(message.session_id, message.thread_id)
+    earlier = await profile.records.scan(
+        MessageRecord, strand, before=message.position, limit=OVERLAP_MESSAGES, descending=True
+    )
+    ids = [record.id for record in earlier]
+    if message.thread_id:
+        ids.append(named_message_id(message.session_id, message.thread_id))
+    return tuple(id for id in dict.fromkeys(ids) if id != message.id)[:OVERLAP_MESSAGES]
