@@ -2,7 +2,7 @@
 
 import pytest
 
-from backscroll.recall.synthesis import LENGTHS, tokens
+from backscroll.recall.answer.synthesis import LENGTHS, tokens
 from tests.support.conversation import said
 from tests.support.model_script import items, rows
 from tests.support.model_server import ANY, Fault, Hold

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from backscroll.language.dates import annotate_dates
 from backscroll.language.dates.periods import Period
 from backscroll.pipeline.extract.values import unsupported
-from backscroll.recall.arithmetic import date_facts, duration, from_today
-from backscroll.recall.quotation import shortened
+from backscroll.recall.answer.arithmetic import date_facts, duration, from_today
+from backscroll.recall.answer.excerpts import shortened
 
 SAID = datetime(2023, 5, 24, tzinfo=UTC)
 WORDS = st.sampled_from(

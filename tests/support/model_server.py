@@ -21,8 +21,8 @@ from backscroll.pipeline.classify.labels import CLASSIFY
 from backscroll.pipeline.extract.detail_pass import DETAIL_PASS
 from backscroll.pipeline.extract.full_pass import FULL_PASS
 from backscroll.pipeline.verify.verifier import VERIFY
-from backscroll.recall.model_analysis import ANALYSE
-from backscroll.recall.synthesis import ANSWER
+from backscroll.recall.answer.synthesis import ANSWER
+from backscroll.recall.search.model_analysis import ANALYSE
 from tests.support.model_script import SCRIPT
 
 ANY = "*"

@@ -12,11 +12,11 @@ from backscroll.language.secrets import mask_secrets
 from backscroll.model.errors import Unavailable
 from backscroll.model.requests import Recall
 from backscroll.model.results import RecallResult
-from backscroll.recall.analysis import analyse_lexically
-from backscroll.recall.answer import Answer, quote
-from backscroll.recall.model_analysis import analyse
+from backscroll.recall.answer.quote import Answer, quote
+from backscroll.recall.answer.synthesis import synthesise
 from backscroll.recall.retrieval import prepare, retrieve
-from backscroll.recall.synthesis import synthesise
+from backscroll.recall.search.analysis import analyse_lexically
+from backscroll.recall.search.model_analysis import analyse
 from backscroll.settings import Settings
 from backscroll.store.collection import Collection
 

@@ -9,12 +9,13 @@ from operator import attrgetter
 from backscroll.inference.embedder import Embedder
 from backscroll.language.matching import Wanted
 from backscroll.model.memory import Candidate
-from backscroll.recall import candidates, channels, signals
-from backscroll.recall.analysis import Analysis
-from backscroll.recall.fusion import Lead, fuse, lead_for
-from backscroll.recall.question import Question, prepare
-from backscroll.recall.reading import read
-from backscroll.recall.relevance import Relevance
+from backscroll.recall.rank import candidates, signals
+from backscroll.recall.rank.fusion import Lead, fuse, lead_for
+from backscroll.recall.rank.loading import read
+from backscroll.recall.rank.relevance import Relevance
+from backscroll.recall.search import channels
+from backscroll.recall.search.analysis import Analysis
+from backscroll.recall.search.question import Question, prepare
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
 

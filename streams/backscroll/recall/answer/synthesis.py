@@ -8,11 +8,11 @@ from backscroll.inference.errors import BadReply
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
 from backscroll.model.clock import from_ms
 from backscroll.model.requests import Recall, ResponseLength
-from backscroll.recall.analysis import Analysis
-from backscroll.recall.answer import Answer
-from backscroll.recall.arithmetic import date_facts
-from backscroll.recall.quotation import dated_text, shortened
+from backscroll.recall.answer.arithmetic import date_facts
+from backscroll.recall.answer.excerpts import dated_text, shortened
+from backscroll.recall.answer.quote import Answer
 from backscroll.recall.retrieval import Evidence
+from backscroll.recall.search.analysis import Analysis
 from backscroll.store.records import MemoryRecord
 
 CHARACTERS_PER_TOKEN = 4

@@ -9,11 +9,11 @@ from backscroll.language.dates import find_dates
 from backscroll.language.dates.periods import Period, label
 from backscroll.model.memory import Candidate
 from backscroll.model.requests import Recall, ResponseLength
-from backscroll.recall.analysis import Analysis
-from backscroll.recall.arithmetic import from_today
-from backscroll.recall.quotation import dated_text, shortened
+from backscroll.recall.answer.arithmetic import from_today
+from backscroll.recall.answer.excerpts import dated_text, shortened
+from backscroll.recall.answer.updates import latest_update
 from backscroll.recall.retrieval import Evidence
-from backscroll.recall.updates import latest_update
+from backscroll.recall.search.analysis import Analysis
 
 QUOTES: dict[ResponseLength, int] = {"short": 1, "medium": 1, "long": 3}
 QUOTE_CHARACTERS: dict[ResponseLength, int] = {"short": 200, "medium": 600, "long": 1200}

@@ -10,8 +10,8 @@ from statistics import median
 from backscroll.language.matching import Wanted, stem
 from backscroll.language.stopwords import word_set
 from backscroll.language.terms import index_terms
-from backscroll.recall.question import Question
-from backscroll.recall.reading import Reading
+from backscroll.recall.rank.loading import Reading
+from backscroll.recall.search.question import Question
 from backscroll.rules import mismatch
 from backscroll.rules.inflection import ForeignQuestion
 from backscroll.rules.screening import is_tag_question

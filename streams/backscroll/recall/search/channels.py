@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time
 from backscroll.inference.embedder import Embedder
 from backscroll.model.clock import DAY_MS, sortable, to_ms
 from backscroll.model.requests import Recall, ThinkingLevel
-from backscroll.recall.analysis import Analysis
-from backscroll.recall.question import Question
+from backscroll.recall.search.analysis import Analysis
+from backscroll.recall.search.question import Question
 from backscroll.recall.weights import WEIGHTS
 from backscroll.store import tags
 from backscroll.store.collection import Collection

@@ -10,7 +10,7 @@ from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted
 from backscroll.language.terms import MAX_QUERY_TERMS, query_terms
 from backscroll.language.topic_keys import topic_key
-from backscroll.recall.analysis import Analysis
+from backscroll.recall.search.analysis import Analysis
 
 TOPIC_KEYS = 6
 SYNONYM_TERMS = 12

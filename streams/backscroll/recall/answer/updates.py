@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from backscroll.language.matching import Wanted
-from backscroll.recall.analysis import Analysis
 from backscroll.recall.retrieval import Evidence
+from backscroll.recall.search.analysis import Analysis
 from backscroll.rules import changes
 from backscroll.store.records import MemoryRecord, MessageRecord
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import cast
 
-from backscroll.recall.channels import MEMORY_CHANNELS
+from backscroll.recall.search.channels import MEMORY_CHANNELS
 from backscroll.recall.weights import weighed
 from backscroll.store.cards import Card
 from backscroll.store.interface import Hit

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from backscroll.language.matching import Wanted
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
-from backscroll.recall.fusion import Finding, Lead
-from backscroll.recall.validity import as_it_stood, replaced_words, status_of
+from backscroll.recall.rank.fusion import Finding, Lead
+from backscroll.recall.rank.validity import as_it_stood, replaced_words, status_of
 from backscroll.store.collection import Collection
 from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageRecord
 

@@ -9,8 +9,8 @@ from backscroll.language.folding import fold
 from backscroll.language.matching import Wanted
 from backscroll.model.memory import Candidate, Source
 from backscroll.pipeline.extract.by_rules import SUMMARY_CHARACTERS, summarise
-from backscroll.recall.question import Question
-from backscroll.recall.reading import Reading
+from backscroll.recall.rank.loading import Reading
+from backscroll.recall.search.question import Question
 from backscroll.recall.weights import WEIGHTS
 from backscroll.store.records import MemoryRecord
 

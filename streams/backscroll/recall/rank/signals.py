@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from backscroll.recall.analysis import Analysis
-from backscroll.recall.channels import TOLD_WITHIN_DAYS
-from backscroll.recall.fusion import Lead
-from backscroll.recall.question import Name, Question
+from backscroll.recall.rank.fusion import Lead
+from backscroll.recall.search.analysis import Analysis
+from backscroll.recall.search.channels import TOLD_WITHIN_DAYS
+from backscroll.recall.search.question import Name, Question
 from backscroll.store.cards import Card
 
 SLIGHT_CHARACTERS = 15

@@ -1,0 +1,1 @@
+"""The answer: quoted from the evidence, or written by a model."""

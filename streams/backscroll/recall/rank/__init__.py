@@ -1,0 +1,1 @@
+"""Fuses the searches' hits into one ranking of candidates."""

@@ -1,0 +1,1 @@
+"""Analyses a question and turns it into searches."""
