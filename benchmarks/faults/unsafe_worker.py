@@ -2,7 +2,7 @@
 
 import sys
 
-from backscroll.agents import commit
+from backscroll.agents.runtime import commit
 from backscroll.agents.worker import run_worker
 from backscroll.settings import Settings
 

@@ -11,7 +11,7 @@ from backscroll.bots.slack import Slack
 from backscroll.bots.watcher import watch
 from backscroll.model.errors import Unauthorized
 from backscroll.sources.history import History
-from backscroll.sources.reading import Options
+from backscroll.sources.reader import Options
 from tests.bots.watching import answer, holds, running, texts
 from tests.support.slack_server import APP_TOKEN, BOT, BOT_TOKEN, USER_TOKEN, USERS
 from tests.support.waiting import eventually

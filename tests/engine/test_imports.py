@@ -1,6 +1,6 @@
 import pytest
 
-from backscroll.engine import imports
+from backscroll.engine import bulk_imports
 from backscroll.model.ids import ProfileRef
 from tests.support.conversation import said
 from tests.support.waiting import eventually
@@ -10,7 +10,7 @@ BUSY, QUIET = ProfileRef("default", "busy"), ProfileRef("default", "quiet")
 
 @pytest.fixture
 def policy():
-    return imports.Imports()
+    return bulk_imports.Imports()
 
 
 async def has_turn(policy, ref):
@@ -21,26 +21,26 @@ async def has_turn(policy, ref):
 
 
 async def test_an_import_holds_back_its_own_stages_and_no_other_profiles(policy):
-    with policy.writing(BUSY, imports.BULK_MESSAGES), policy.writing(QUIET, 1):
+    with policy.writing(BUSY, bulk_imports.BULK_MESSAGES), policy.writing(QUIET, 1):
         assert not await has_turn(policy, BUSY)
         assert await has_turn(policy, QUIET)
 
 
 async def test_a_flush_ends_the_hold_though_the_import_goes_on(policy):
-    with policy.writing(BUSY, imports.BULK_MESSAGES):
+    with policy.writing(BUSY, bulk_imports.BULK_MESSAGES):
         policy.release(BUSY)
-        with policy.writing(BUSY, imports.BULK_MESSAGES):
+        with policy.writing(BUSY, bulk_imports.BULK_MESSAGES):
             assert await has_turn(policy, BUSY)
 
 
 async def test_an_endless_import_does_not_hold_its_stages_for_ever(policy, monkeypatch):
-    monkeypatch.setattr(imports, "LONGEST_HOLD_SECONDS", 0.01)
-    with policy.writing(BUSY, imports.BULK_MESSAGES):
+    monkeypatch.setattr(bulk_imports, "LONGEST_HOLD_SECONDS", 0.01)
+    with policy.writing(BUSY, bulk_imports.BULK_MESSAGES):
         await eventually(lambda: has_turn(policy, BUSY))
 
 
 async def test_an_import_is_finished_without_a_flush(sqlite_backend, monkeypatch):
-    monkeypatch.setattr(imports, "BULK_MESSAGES", 1)
+    monkeypatch.setattr(bulk_imports, "BULK_MESSAGES", 1)
     async with sqlite_backend.connect(window_idle_seconds=0.01) as memory:
         team = memory.profile("team")
         await team.ingest([said("Ana", "The staging port is 8080.")], wait=False)

@@ -2,7 +2,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from backscroll import Unavailable
-from backscroll.engine.rota import Rota
+from backscroll.engine.scheduler import Rota
 from backscroll.model.ids import ProfileRef
 from tests.support.waiting import eventually
 

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 
-from backscroll.agents.extraction import Extraction
+from backscroll.agents.runtime.extraction import Extraction
 from backscroll.agents.worker import run_worker
 from backscroll.engine import Engine
 from backscroll.model.errors import Unavailable

@@ -9,8 +9,8 @@ from aiokafka.consumer import fetcher
 from aiokafka.producer import message_accumulator
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
-from backscroll.agents import commit, consumer
-from backscroll.agents.app import App
+from backscroll.agents.runtime import commit, consumer
+from backscroll.agents.runtime.app import App
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.topics import create_topics
 from tests.kafka.wire import Wire

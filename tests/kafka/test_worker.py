@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from backscroll.agents.logs import JsonLines, Quieter
-from backscroll.agents.monitor import DEFAULT_PORT
+from backscroll.agents.runtime.logs import JsonLines, Quieter
+from backscroll.agents.runtime.monitor import DEFAULT_PORT
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.topics import create_topics
 from infra.stack.server import free_port

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from backscroll.sources.history import History
-from backscroll.sources.reading import Options
+from backscroll.sources.reader import Options
 
 
 @dataclass

@@ -7,7 +7,7 @@ import pytest
 
 from backscroll.model.errors import InvalidInput
 from backscroll.sources.formats import Format
-from backscroll.sources.reading import Skip
+from backscroll.sources.reader import Skip
 
 
 def test_slack_gives_names_readable_text_threads_and_links(read, samples):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from backscroll.model.message import session_from_opening
 from backscroll.sources.history import History
-from backscroll.sources.reading import Options, Skip
+from backscroll.sources.reader import Options, Skip
 
 GOOD = '{"content": "one"}'
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backscroll.sources.reading import DateOrder, Skip
+from backscroll.sources.reader import DateOrder, Skip
 from backscroll.sources.times import read_time
 
 ANDROID = "WhatsApp Chat with Rowing.txt"

@@ -9,14 +9,14 @@ import sys
 import threading
 from contextlib import AsyncExitStack
 
-from backscroll.agents.app import App
-from backscroll.agents.background import Background
-from backscroll.agents.extraction import Extraction
-from backscroll.agents.intake import Intake
-from backscroll.agents.logs import log_to_stderr
-from backscroll.agents.monitor import Monitor
-from backscroll.agents.recall import Recall
-from backscroll.agents.rejects import Rejects
+from backscroll.agents.runtime.app import App
+from backscroll.agents.runtime.extraction import Extraction
+from backscroll.agents.runtime.logs import log_to_stderr
+from backscroll.agents.runtime.monitor import Monitor
+from backscroll.agents.runtime.ownership import Background
+from backscroll.agents.runtime.reads import Recall
+from backscroll.agents.runtime.rejects import Rejects
+from backscroll.agents.runtime.writes import Intake
 from backscroll.engine import Engine
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.dead_letters import DeadLetterWriter

@@ -20,7 +20,7 @@ from backscroll.bots.progress import Progress
 from backscroll.bots.replies import reads_as_request
 from backscroll.bots.slack_history import Ledger
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
-from backscroll.sources.reading import Skip
+from backscroll.sources.reader import Skip
 from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace, session_of
 
 log = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ from backscroll.model.results import Receipt, Status
 from backscroll.model.wire import Wire, shown
 from backscroll.sources.formats import Format
 from backscroll.sources.history import History
-from backscroll.sources.reading import DateOrder, Options, Skip
+from backscroll.sources.reader import DateOrder, Options, Skip
 
 _READ_AHEAD = 250
 _POLL_SECONDS = 0.5

@@ -17,7 +17,7 @@ from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.results import Changed
 from backscroll.model.wire import shown
 from backscroll.sources.files import STDIN, File, open_path
-from backscroll.sources.reading import Problem
+from backscroll.sources.reader import Problem
 
 # A profile with nothing in it exports only its header and its end.
 _FRAMING_RECORDS = 2

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from backscroll import metrics
 from backscroll.engine import handlers
-from backscroll.engine.background import Background
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
 from backscroll.engine.services import Services
+from backscroll.engine.stages import Background
 from backscroll.inference.endpoint import load_client
 from backscroll.memories.outbox import Outbox
 from backscroll.model.clock import Stamp, stamp_now

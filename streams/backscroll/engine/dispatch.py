@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from backscroll.engine.background import Background
 from backscroll.engine.services import Services
+from backscroll.engine.stages import Background
 from backscroll.memories.context import Workspace
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError

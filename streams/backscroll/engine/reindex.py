@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable
 
-from backscroll.engine.background import Background
 from backscroll.engine.services import Services
+from backscroll.engine.stages import Background
 from backscroll.engine.vectors import EMBEDDING
 from backscroll.inference.embedder import Embedder
 from backscroll.memories.context import Workspace

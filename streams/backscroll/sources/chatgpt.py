@@ -10,7 +10,7 @@ from backscroll.model.parts import spoken_text
 from backscroll.model.wire import OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reading import Item, Options, Problem, Skip, attempt, said
+from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, said
 
 # Lies beside the conversations, and looks like a list of our own messages.
 FEEDBACK_FILE = "message_feedback.json"

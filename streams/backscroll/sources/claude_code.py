@@ -9,7 +9,7 @@ from backscroll.model.parts import spoken_text
 from backscroll.model.wire import Name, OptionalMoment, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import json_lines
-from backscroll.sources.reading import Item, Options, Problem, Skip, attempt, said
+from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, said
 
 _BOOKKEEPING = {"leafUuid", "parentUuid", "snapshot", "operation", "permissionMode"}
 _NOT_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")

@@ -11,7 +11,7 @@ from backscroll.model.message import Message
 from backscroll.model.wire import Moment, Name, OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reading import Item, Options, Problem, Skip, Threads, attempt, said
+from backscroll.sources.reader import Item, Options, Problem, Skip, Threads, attempt, said
 
 # The exporter writes a type that it has no name for as a number: 20 and 23 are an app's answers.
 _SPOKEN = ("Default", "Reply", "20", "23", "ChatInputCommand", "ContextMenuCommand")

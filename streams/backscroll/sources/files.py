@@ -18,7 +18,7 @@ from typing import IO
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import HTTP_BODY_BYTES, KIB, MIB
-from backscroll.sources.reading import Problem
+from backscroll.sources.reader import Problem
 
 STDIN = "-"
 LINE_BYTES = HTTP_BODY_BYTES

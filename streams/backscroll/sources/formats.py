@@ -7,7 +7,7 @@ from typing import Protocol
 from backscroll.sources import chatgpt, claude_code, discord, messages, slack, table, telegram, whatsapp
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import outline
-from backscroll.sources.reading import Item, Options
+from backscroll.sources.reader import Item, Options
 
 
 class Format(StrEnum):

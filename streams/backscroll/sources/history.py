@@ -10,7 +10,7 @@ from backscroll.model.message import Message
 from backscroll.sources import chatgpt, slack
 from backscroll.sources.files import File, Folder, open_path
 from backscroll.sources.formats import READERS, Format, presume, recognise
-from backscroll.sources.reading import Item, Note, Options, Problem, Skip
+from backscroll.sources.reader import Item, Note, Options, Problem, Skip
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv")
 _NOT_HISTORY = Note("was left out: it is not chat history in a known format")

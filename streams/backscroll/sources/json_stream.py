@@ -12,7 +12,7 @@ import orjson
 
 from backscroll.model.limits import KIB
 from backscroll.sources.files import File, decoded
-from backscroll.sources.reading import Problem
+from backscroll.sources.reader import Problem
 
 _PIECE_BYTES = 64 * KIB
 _DEPTH = 200

@@ -12,7 +12,7 @@ from backscroll.model.message import Message
 from backscroll.model.wire import OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream, json_lines
-from backscroll.sources.reading import Item, Options, Problem, Skip, attempt, in_session
+from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, in_session
 from backscroll.sources.times import localized
 
 _TIME_FIELDS = ("timestamp", "editedAt", "edited_at")

@@ -12,7 +12,7 @@ from backscroll.model.message import Message
 from backscroll.model.wire import Name, Wire, shown
 from backscroll.sources.files import File, Folder
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reading import Item, Options, Problem, Skip, attempt
+from backscroll.sources.reader import Item, Options, Problem, Skip, attempt
 from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace
 
 W = TypeVar("W", bound=Wire)

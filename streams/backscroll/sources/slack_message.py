@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import Moment, Name, OptionalName, Wire, parse_moment
-from backscroll.sources.reading import Skip, said
+from backscroll.sources.reader import Skip, said
 
 _SPOKEN = (
     None,

@@ -10,7 +10,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import shown
 from backscroll.sources.files import LINE_BYTES, File
-from backscroll.sources.reading import (
+from backscroll.sources.reader import (
     DateOrder,
     DerivedIds,
     Item,

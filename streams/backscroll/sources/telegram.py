@@ -10,7 +10,7 @@ from backscroll.model.message import Message
 from backscroll.model.wire import Name, OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream, outline
-from backscroll.sources.reading import DateOrder, Item, Options, Problem, Skip, Threads, attempt, said
+from backscroll.sources.reader import DateOrder, Item, Options, Problem, Skip, Threads, attempt, said
 from backscroll.sources.times import UTC_ASSUMED, in_zone, read_time
 
 _CHAT_LISTS = ("chats", "left_chats")

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.wire import parse_moment, shown
-from backscroll.sources.reading import DateOrder, Note, Options, Problem
+from backscroll.sources.reader import DateOrder, Note, Options, Problem
 
 UTC_ASSUMED = Note("its times name no zone and were read as UTC; --timezone sets another")
 

@@ -9,17 +9,7 @@ from pathlib import PurePath
 from backscroll.model.limits import CONTENT_BYTES
 from backscroll.model.message import Message
 from backscroll.sources.files import File
-from backscroll.sources.reading import (
-    DateOrder,
-    DerivedIds,
-    Item,
-    Note,
-    Options,
-    Problem,
-    Skip,
-    attempt,
-    said,
-)
+from backscroll.sources.reader import DateOrder, DerivedIds, Item, Note, Options, Problem, Skip, attempt, said
 from backscroll.sources.times import (
     BETWEEN,
     CLOCK,

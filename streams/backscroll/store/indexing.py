@@ -4,7 +4,7 @@ import orjson
 
 from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.language.terms import index_terms
-from backscroll.store import cards, tags
+from backscroll.store import rank_features, tags
 from backscroll.store.interface import Document
 from backscroll.store.records import (
     ChainRecord,
@@ -87,11 +87,11 @@ def _index_message(message: MessageRecord, document: Document) -> None:
         return
     found += [tags.SAID, tags.strand(message.session_id, message.thread_id)]
     found += map(tags.follows, message.follows)
-    found += map(tags.speaker, cards.name_words(message.author))
+    found += map(tags.speaker, rank_features.name_words(message.author))
     if message.role == "user":
         found.append(tags.BY_PERSON)
     document.terms = index_terms(message.visible)
-    document.card = orjson.dumps(cards.of_message(message)).decode()
+    document.card = orjson.dumps(rank_features.of_message(message)).decode()
 
 
 def _index_memory(memory: MemoryRecord, document: Document) -> None:
@@ -104,7 +104,7 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
         *_awaits_vectors(memory),
     ]
     if memory.status != "forgotten":
-        card = cards.of_memory(memory)
+        card = rank_features.of_memory(memory)
         found += map(tags.asked_as, card.get("keys", ()))
         document.terms = index_terms("\n".join([memory.content, *memory.questions]))
         document.card = orjson.dumps(card).decode()

@@ -7,8 +7,8 @@ from typing import cast
 
 from backscroll.recall.search.channels import MEMORY_CHANNELS
 from backscroll.recall.weights import weighed
-from backscroll.store.cards import Card
 from backscroll.store.interface import Hit
+from backscroll.store.rank_features import Card
 
 RRF_CONSTANT = 10
 _NO_COSINE = 0.01

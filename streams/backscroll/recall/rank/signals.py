@@ -9,7 +9,7 @@ from backscroll.recall.rank.fusion import Lead
 from backscroll.recall.search.analysis import Analysis
 from backscroll.recall.search.channels import TOLD_WITHIN_DAYS
 from backscroll.recall.search.question import Name, Question
-from backscroll.store.cards import Card
+from backscroll.store.rank_features import Card
 
 SLIGHT_CHARACTERS = 15
 SUBSTANTIAL_CHARACTERS = 200

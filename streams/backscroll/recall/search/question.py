@@ -12,9 +12,9 @@ from backscroll.language.folding import fold
 from backscroll.language.terms import index_terms
 from backscroll.model.requests import Recall
 from backscroll.store import tags
-from backscroll.store.cards import NAME_WORD
 from backscroll.store.collection import Collection
 from backscroll.store.interface import Vectors, Where
+from backscroll.store.rank_features import NAME_WORD
 from backscroll.store.records import Span
 
 _MOST_NAMES_TRIED = 32

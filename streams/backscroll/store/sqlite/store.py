@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from backscroll.model.errors import Unavailable
 from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
-from backscroll.store.sqlite import reading, writing
+from backscroll.store.sqlite import changes, reads
 from backscroll.store.sqlite.files import Files, transaction
 from backscroll.store.sqlite.vectors import Matrices, Matrix
 
@@ -51,7 +51,7 @@ class SqliteStore(Store):
         found = {}
         for name in await asyncio.get_running_loop().run_in_executor(self._readers, self._files.scopes):
             try:
-                counts = await self._read(name, lambda db: reading.tagged(db, tags))
+                counts = await self._read(name, lambda db: reads.tagged(db, tags))
             except Unavailable as error:
                 # One damaged file must not stop the work of every other profile.
                 _log.warning("%s", error)
@@ -102,22 +102,20 @@ class _SqliteScope(Scope):
     async def get(self, kind: Kind, ids: Sequence[str]) -> dict[str, Stored]:
         if not ids:
             return {}
-        return await self._store._read(self._name, lambda db: reading.get(db, kind, ids)) or {}
+        return await self._store._read(self._name, lambda db: reads.get(db, kind, ids)) or {}
 
     async def write(self, writes: Sequence[Put | Remove]) -> list[Token | None]:
         if not writes:
             return []
         creates = any(write.expected is None for write in writes)
-        tokens = await self._store._change(self._name, lambda db: writing.write(db, writes), create=creates)
+        tokens = await self._store._change(self._name, lambda db: changes.write(db, writes), create=creates)
         return tokens or [None] * len(writes)
 
     async def scan(self, where: Where, limit: int, *, descending: bool = False) -> list[Stored]:
-        return (
-            await self._store._read(self._name, lambda db: reading.scan(db, where, limit, descending)) or []
-        )
+        return await self._store._read(self._name, lambda db: reads.scan(db, where, limit, descending)) or []
 
     async def count(self, wheres: Sequence[Where]) -> list[int]:
-        counts = await self._store._read(self._name, lambda db: [reading.count(db, w) for w in wheres])
+        counts = await self._store._read(self._name, lambda db: [reads.count(db, w) for w in wheres])
         return counts or [0] * len(wheres)
 
     async def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
@@ -125,7 +123,7 @@ class _SqliteScope(Scope):
         return found or [[] for _ in searches]
 
     async def sweep(self, where: Where) -> None:
-        await self._store._change(self._name, lambda db: writing.sweep(db, where))
+        await self._store._change(self._name, lambda db: changes.sweep(db, where))
 
     async def refresh(self) -> None:
         """Nothing lags here."""
@@ -139,7 +137,7 @@ class _SqliteScope(Scope):
     async def scrub(self) -> None:
         # A checkpoint does not wait for another process's checkpoint: it has to be asked for again.
         for _ in range(_SCRUB_ATTEMPTS):
-            if await self._store._change(self._name, writing.scrub) is not False:
+            if await self._store._change(self._name, changes.scrub) is not False:
                 return
             await asyncio.sleep(_SCRUB_PAUSE_SECONDS)
         raise Unavailable("Erased text is still in the store's log, which another process is holding open")
@@ -153,13 +151,13 @@ class _SqliteScope(Scope):
                 locks.enter_context(matrix.lock)
             rankings = [_rank(db, search, matrices) for search in searches]
         self._store._matrices.trim(in_use=self._name)
-        return reading.hits(db, rankings)
+        return reads.hits(db, rankings)
 
 
-def _rank(db: Connection, search: Search, matrices: dict[tuple[Kind, int], Matrix]) -> reading.Ranking:
+def _rank(db: Connection, search: Search, matrices: dict[tuple[Kind, int], Matrix]) -> reads.Ranking:
     if search.terms is not None:
-        return reading.by_terms(db, search.where, search.terms, search.limit)
+        return reads.by_terms(db, search.where, search.terms, search.limit)
     if search.vector is not None:
         matrix = matrices[search.where.kind, search.vector.size]
         return matrix.nearest(db, search.where, search.vector.ravel(), search.limit)
-    return reading.latest(db, search.where, search.limit)
+    return reads.latest(db, search.where, search.limit)

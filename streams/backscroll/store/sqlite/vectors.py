@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from backscroll.store.interface import Kind, Vectors, Where
 from backscroll.store.sqlite import filters
-from backscroll.store.sqlite.reading import Ranking, rows
+from backscroll.store.sqlite.reads import Ranking, rows
 
 _MEMORY_BYTES = 384 * 2**20
 """For all scopes together. The scope in use is kept even if it alone is larger."""

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Mapping
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, ProcessCollector, generate_latest
 
-from backscroll.agents.app import App
+from backscroll.agents.runtime.app import App
 from backscroll.kafka.sender import Sender
 from backscroll.metrics import REGISTRY
 from backscroll.model.errors import BackscrollError, Unavailable

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterable
 from functools import partial
 from typing import Any
 
-from backscroll.agents.commit import Batch
-from backscroll.agents.rejects import Rejects
+from backscroll.agents.runtime.commit import Batch
+from backscroll.agents.runtime.rejects import Rejects
 from backscroll.engine import Engine
 from backscroll.kafka.patience import patiently
 from backscroll.kafka.records import Record, place_of, stamp_of

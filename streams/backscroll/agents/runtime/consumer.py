@@ -17,9 +17,9 @@ from aiokafka.errors import KafkaError
 from faust.types import TP, AppT, Message
 from mode import Service
 
-from backscroll.agents import commit
-from backscroll.agents.budget import Budget
-from backscroll.agents.commit import Batch, Progress
+from backscroll.agents.runtime import commit
+from backscroll.agents.runtime.budget import Budget
+from backscroll.agents.runtime.commit import Batch, Progress
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
 from backscroll.kafka.header_names import tolerate_bad_header_names
 from backscroll.kafka.records import RECORD_OVERHEAD_BYTES, Record, weight_of

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
-from backscroll.engine.imports import Imports
-from backscroll.engine.rota import Rota
+from backscroll.engine.bulk_imports import Imports
+from backscroll.engine.scheduler import Rota
 from backscroll.engine.services import Services
 from backscroll.lifecycle.recover import mend_turn
 from backscroll.memories.context import Workspace

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from backscroll.engine.rota import Turn
+from backscroll.engine.scheduler import Turn
 from backscroll.model.ids import ProfileRef
 
 # Live traffic comes a few messages at a time. This many in one write are an import, or a backlog.

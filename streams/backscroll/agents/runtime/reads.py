@@ -6,8 +6,8 @@ from functools import partial
 
 from prometheus_client import Counter
 
-from backscroll.agents.commit import Batch
-from backscroll.agents.rejects import Rejects
+from backscroll.agents.runtime.commit import Batch
+from backscroll.agents.runtime.rejects import Rejects
 from backscroll.engine import Engine
 from backscroll.kafka.records import Record
 from backscroll.kafka.replier import Replier

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from backscroll.agents.app import App
-from backscroll.agents.stage import add_stage
+from backscroll.agents.runtime.app import App
+from backscroll.agents.runtime.stage import add_stage
 from backscroll.engine import Engine
 from backscroll.kafka.patience import patiently
 from backscroll.kafka.topics import Topics, partition_of

@@ -11,8 +11,8 @@ from faust.tables import TableManager
 from faust.types import Message
 from mode import ServiceT
 
-from backscroll.agents.commit import Batch
-from backscroll.agents.consumer import BatchConsumer
+from backscroll.agents.runtime.commit import Batch
+from backscroll.agents.runtime.consumer import BatchConsumer
 from backscroll.kafka.connection import Cluster
 from backscroll.settings import Settings
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable
 from contextlib import suppress
 
-from backscroll.agents.commit import Batch
+from backscroll.agents.runtime.commit import Batch
 from backscroll.engine import Engine
 from backscroll.kafka.records import Record, profile_of
 from backscroll.model.errors import InvalidInput

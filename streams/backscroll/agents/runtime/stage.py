@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import faust
 
-from backscroll.agents.app import App
-from backscroll.engine.rota import Rota
+from backscroll.agents.runtime.app import App
+from backscroll.engine.scheduler import Rota
 from backscroll.model.ids import ProfileRef
 
 
