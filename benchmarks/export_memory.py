@@ -39,7 +39,7 @@ async def fill(home: Path, count: int) -> None:
     from backscroll.model.ids import ProfileRef
     from backscroll.model.message import Message
     from backscroll.pipeline.extract.by_rules import statements_in
-    from backscroll.pipeline.message_records import arriving
+    from backscroll.pipeline.message_records import message_record
     from backscroll.store.collection import Collection
     from backscroll.store.records import ChainRecord
     from backscroll.store.sqlite import SqliteStore
@@ -49,10 +49,10 @@ async def fill(home: Path, count: int) -> None:
     records = Collection(store.scope(ProfileRef.parse(PROFILE).scope))
     for start in range(0, count, BATCH):
         batch = [
-            arriving(Message.parse(message(n)), f"session-{n // SESSION_MESSAGES}", stamp_now())
+            message_record(Message.parse(message(n)), f"session-{n // SESSION_MESSAGES}", stamp_now())
             for n in range(start, min(start + BATCH, count))
         ]
-        await records.save([record.but(chunk="done", embedded="none") for record in batch])
+        await records.save([record.replace(chunk="done", embedded="none") for record in batch])
         facts = [statement for record in batch[::FACT_EVERY] for statement in statements_in(record)]
         await records.save([ChainRecord(id=fact.chain, statements=(fact,)) for fact in facts])
     await store.close()

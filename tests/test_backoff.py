@@ -13,7 +13,7 @@ async def test_only_a_passing_error_is_reported_and_waited_out():
 
     backoff = Backoff((TimeoutError,), first_seconds=0, longest_seconds=0)
     with pytest.raises(KeyError):
-        await backoff.outlast(step, reported.append)
+        await backoff.retry(step, reported.append)
     errors.append(TimeoutError())
-    assert await backoff.outlast(step, reported.append) == "done"
+    assert await backoff.retry(step, reported.append) == "done"
     assert [type(error) for error in reported] == [TimeoutError] * 3

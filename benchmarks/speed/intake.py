@@ -14,7 +14,7 @@ from backscroll.kafka.topics import Topics
 from backscroll.model.clock import stamp_now
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
-from backscroll.pipeline.message_records import arriving
+from backscroll.pipeline.message_records import message_record
 from backscroll.store.indexing import to_document
 from backscroll.store.interface import Put
 from backscroll.store.opensearch import layout
@@ -90,7 +90,9 @@ async def _bare_loop(deployment: Deployment, topic: str, count: int) -> float:
 def _documents(profile: str, messages: Sequence[Message]) -> list[Keyed]:
     """What a worker would write. The profile is not in the catalog, so no worker takes it up."""
     scope = ProfileRef.parse(profile).scope
-    records = (arriving(Parsed.parse(message), message["sessionId"], stamp_now()) for message in messages)
+    records = (
+        message_record(Parsed.parse(message), message["sessionId"], stamp_now()) for message in messages
+    )
     return [(profile, layout.action(scope, Put(to_document(record), None))) for record in records]
 
 

@@ -16,7 +16,7 @@ class Backoff:
     first_seconds: float
     longest_seconds: float
 
-    async def outlast(self, step: Callable[[], Awaitable[T]], report: Callable[[Exception], None]) -> T:
+    async def retry(self, step: Callable[[], Awaitable[T]], report: Callable[[Exception], None]) -> T:
         pause = self.first_seconds
         while True:
             try:

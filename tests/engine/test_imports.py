@@ -10,7 +10,7 @@ BUSY, QUIET = ProfileRef("default", "busy"), ProfileRef("default", "quiet")
 
 @pytest.fixture
 def policy():
-    return bulk_imports.Imports()
+    return bulk_imports.BulkImports()
 
 
 async def has_turn(policy, ref):

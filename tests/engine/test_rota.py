@@ -2,7 +2,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from backscroll import Unavailable
-from backscroll.engine.scheduler import Rota
+from backscroll.engine.scheduler import FairScheduler
 from backscroll.model.ids import ProfileRef
 from tests.support.waiting import eventually
 
@@ -11,7 +11,7 @@ BUSY, QUIET = ProfileRef("default", "busy"), ProfileRef("default", "quiet")
 
 @asynccontextmanager
 async def running(turn):
-    rota = Rota("test", turn, width=1)
+    rota = FairScheduler("test", turn, width=1)
     task = asyncio.create_task(rota.run())
     yield rota
     task.cancel()

@@ -35,10 +35,10 @@ async def applied(batches):
             replies = [
                 await outcome.result() for batch in batches for outcome in await engine.write(TEAM, batch)
             ]
-            stored = await engine.work.workspace(TEAM).records.scan(MessageRecord)
+            stored = await engine.work.profile(TEAM).records.scan(MessageRecord)
         finally:
             await engine.close()
-    return replies, [message.but(token=None) for message in stored]
+    return replies, [message.replace(token=None) for message in stored]
 
 
 @settings(max_examples=30, deadline=None)

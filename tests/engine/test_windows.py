@@ -9,7 +9,7 @@ from backscroll.model import clock
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
 from backscroll.pipeline import window
-from backscroll.pipeline.message_records import arriving
+from backscroll.pipeline.message_records import message_record
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord, MessageRecord
 from tests.support.conversation import said
@@ -22,14 +22,16 @@ async def ingested(backend, messages):
     engine, ref = await Engine.open(backend.settings(), backend.store()), ProfileRef("default", "team")
     try:
         await engine.write(ref, [(Ingest.parse({"messages": messages}), clock.stamp_now())])
-        yield engine.work.workspace(ref)
+        yield engine.work.profile(ref)
     finally:
         await engine.close()
 
 
 @given(st.lists(st.integers(1, 15_000), max_size=20))
 def test_cutting_keeps_every_message_in_order_and_no_chunk_is_too_large(lengths):
-    messages = [arriving(Message(content="x" * n), "s", clock.stamp(0, i)) for i, n in enumerate(lengths)]
+    messages = [
+        message_record(Message(content="x" * n), "s", clock.stamp(0, i)) for i, n in enumerate(lengths)
+    ]
     full, rest = window.cut(messages)
     assert [message for piece in [*full, rest] for message in piece] == messages
     for piece in [*full, rest]:
@@ -38,7 +40,7 @@ def test_cutting_keeps_every_message_in_order_and_no_chunk_is_too_large(lengths)
 
 async def test_full_chunks_close_at_once_and_overlap_by_two_messages(backend):
     async with ingested(backend, [said("Ana", f"{n} " + "word " * 600, id=n) for n in range(8)]) as profile:
-        wait = await window.window_turn(profile, window.WindowPolicy(600, 600, modelled=False))
+        wait = await window.close_due_windows(profile, window.WindowPolicy(600, 600, modelled=False))
         await profile.refresh()
         first, second = await profile.records.scan(ChunkRecord)
     assert [len(first.members), len(second.members)] == [3, 3]
@@ -74,7 +76,7 @@ async def test_a_backlog_of_large_messages_is_read_a_few_at_a_time_and_all_windo
     messages = [said("Ana", "word " * 1200, id=n, sessionId=f"s{n % 2}") for n in range(100)]
     async with ingested(sqlite_backend, messages) as profile:
         left = [100]
-        while await window.window_turn(profile, window.WindowPolicy(0, 0, modelled=False)) is not None:
+        while await window.close_due_windows(profile, window.WindowPolicy(0, 0, modelled=False)) is not None:
             left.append(len(await profile.records.scan(MessageRecord, tags.DUE_WINDOW)))
         assert left[1] > 50
         assert len(await profile.records.scan(ChunkRecord)) == 100

@@ -6,16 +6,16 @@ import uuid
 from contextlib import asynccontextmanager
 
 from backscroll.engine import Engine
-from backscroll.lifecycle.recover import mend_turn
+from backscroll.lifecycle.recover import recover
 from backscroll.model import clock, requests
 from backscroll.model.ids import ProfileRef
-from backscroll.pipeline.extract.chunks import extract_turn
-from backscroll.pipeline.window import WindowPolicy, window_turn
+from backscroll.pipeline.extract.chunks import extract_chunks
+from backscroll.pipeline.window import WindowPolicy, close_due_windows
 from backscroll.store import tags
 from backscroll.store.interface import Where
 
 WRITES = ("write", "sweep", "scrub", "publish")
-DUE = [tags.DUE_WINDOW, tags.DUE_EXTRACT, tags.DUE_MEND]
+DUE = [tags.DUE_WINDOW, tags.DUE_EXTRACT, tags.DUE_RECOVERY]
 KINDS = ["message", "memory", "chain", "chunk", "marker"]
 MOST_ROUNDS = 10
 
@@ -86,7 +86,7 @@ class Stepped:
 
     def __init__(self, rig, ref):
         self.rig, self.ref, self.log = rig, ref, []
-        self.workspace = rig.engine.work.workspace(ref)
+        self.workspace = rig.engine.work.profile(ref)
 
     def accept(self, op, **fields):
         self.log.append((requests.operation(op).parse(fields), self.rig.stamp()))
@@ -104,10 +104,10 @@ class Stepped:
 
     async def window(self):
         modelled = self.rig.engine.services.extractor.modelled
-        await window_turn(self.workspace, WindowPolicy(0, 0, modelled))
+        await close_due_windows(self.workspace, WindowPolicy(0, 0, modelled))
 
     async def extract(self):
-        await extract_turn(self.workspace, self.rig.engine.services.extractor)
+        await extract_chunks(self.workspace, self.rig.engine.services.extractor)
 
     async def catch_up(self):
         scope = self.workspace.records.scope
@@ -115,7 +115,7 @@ class Stepped:
             await scope.refresh()
             if not any(await scope.count([Where(kind, [DUE]) for kind in KINDS])):
                 return
-            await mend_turn(self.workspace)
+            await recover(self.workspace)
             await self.window()
             await self.extract()
         raise AssertionError("work stays pending")

@@ -9,7 +9,7 @@ from backscroll.sources.reader import Options
 
 
 @dataclass
-class Reading:
+class ReadResult:
     messages: list
     skipped: dict
     problems: list
@@ -40,7 +40,7 @@ def read():
         with ExitStack() as resources:
             history = History(list(map(str, paths)), resources, Options(**options), forced, problems.append)
             messages = list(history.messages())
-        return Reading(messages, dict(history.skipped), problems, [note.text for note in history.notes])
+        return ReadResult(messages, dict(history.skipped), problems, [note.text for note in history.notes])
 
     return read
 

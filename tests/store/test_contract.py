@@ -33,12 +33,12 @@ async def test_asking_for_nothing_gives_nothing(store, scope):
 @pytest.mark.parametrize("id", ["a/b?c=d#e", '名前 "x" \'; --\n', "🙂" * 300, "a\0b"], ids=range(4))
 async def test_ids_tags_and_bodies_come_back_as_they_were_given(scope, id):
     body = ' {"z": 1.0,\n "a": "é\\u0000🙂' + "x" * 200_000 + '"} '
-    [token] = await scope.write([put(id, body=body, position="p", tags=[id], card='{"é": [1]}')])
+    [token] = await scope.write([put(id, body=body, position="p", tags=[id], features='{"é": [1]}')])
     [stored] = (await scope.get("message", [id, id + "x", id[:-1]])).values()
     assert (stored.body, stored.position, stored.token) == (body, "p", token)
     await scope.refresh()
     [[hit]] = await scope.search([Search(Where("message", [id]), 5)])
-    assert (hit.id, hit.card) == (id, {"é": [1]})
+    assert (hit.id, hit.features) == (id, {"é": [1]})
 
 
 async def test_a_failed_condition_leaves_the_other_writes_alone(scope):

@@ -18,7 +18,7 @@ FILTERS = [
 
 def owned(id, owner, vector, kind):
     mark = f'{{"id": "{id}", "owner": "{owner}"}}'
-    return put(id, None, unit(vector), kind=kind, body=mark, card=mark, terms=f"word {owner}", tags=["x"])
+    return put(id, None, unit(vector), kind=kind, body=mark, features=mark, terms=f"word {owner}", tags=["x"])
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ async def test_no_search_returns_another_scopes_documents(scope, theirs, query):
     searches = [Search(where, limit, **query) for where in wheres for limit in (1, 10)]
     await theirs.search(searches)
     for hits in await scope.search(searches):
-        assert [hit.card for hit in hits] == [{"id": "a", "owner": "ours"}]
+        assert [hit.features for hit in hits] == [{"id": "a", "owner": "ours"}]
 
 
 async def test_no_write_reaches_another_scopes_documents(scope, theirs):

@@ -91,7 +91,7 @@ async def test_a_scrub_leaves_no_byte_of_what_was_removed_or_replaced(store, hom
         secret = f"{chance.getrandbits(80):024}"[-24:]
         vector = unit([chance.random() for _ in range(24)])
         text = f"{secret} " * chance.choice([1, 2, 5, 30, 400])
-        write = put(id, token, vector, text=text, card=f'{{"a": "{secret}"}}', tags=[secret, "x"])
+        write = put(id, token, vector, text=text, features=f'{{"a": "{secret}"}}', tags=[secret, "x"])
         # The full-text index leaves out what a token's start shares with the token before.
         return write, (secret[-16:].encode(), vector.tobytes()[:16])
 

@@ -13,7 +13,7 @@ from backscroll.agents.runtime.app import App
 from backscroll.agents.runtime.extraction import Extraction
 from backscroll.agents.runtime.logs import log_to_stderr
 from backscroll.agents.runtime.monitor import Monitor
-from backscroll.agents.runtime.ownership import Background
+from backscroll.agents.runtime.ownership import ProfileOwnership
 from backscroll.agents.runtime.reads import Recall
 from backscroll.agents.runtime.rejects import Rejects
 from backscroll.agents.runtime.writes import Intake
@@ -101,7 +101,7 @@ class _Worker:
         if ingest := apps.get("ingest"):
             ingest.consume(topics.messages, Intake(engine, rejects, replier).agent)
             ingest.consume(topics.chunks, Extraction(engine).agent)
-            running.append(asyncio.create_task(Background(ingest, engine, topics).run()))
+            running.append(asyncio.create_task(ProfileOwnership(ingest, engine, topics).run()))
         if recall := apps.get("recall"):
             recall.consume(
                 topics.recall, Recall(engine, topics, rejects, replier, settings.kafka_reply_timeout).agent

@@ -21,7 +21,7 @@ from backscroll.bots.replies import reads_as_request
 from backscroll.bots.slack_history import Ledger
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
 from backscroll.sources.reader import Skip
-from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace, session_of
+from backscroll.sources.slack_message import ProfileContext, SlackMessage, SlackUser, session_of
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Slack:
         self._app_token = app_token
         self._web = AsyncWebClient(bot_token, base_url=api_url.rstrip("/") + "/")
         self._web.retry_handlers.append(AsyncRateLimitErrorRetryHandler(_RATE_LIMIT_RETRIES))
-        self._workspace = Workspace()
+        self._workspace = ProfileContext()
         self._user_id = ""
         self._bot_id = ""
         self._channels: dict[str, dict[str, Any]] = {}

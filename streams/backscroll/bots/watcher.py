@@ -46,7 +46,7 @@ async def watch(
 async def _persistently(work: Callable[[], Awaitable[object]]) -> None:
     """Outlasts an outage. Every write here can be repeated without harm."""
     try:
-        await _BACKOFF.outlast(work, partial(log.warning, "%s; trying again"))
+        await _BACKOFF.retry(work, partial(log.warning, "%s; trying again"))
     except NotFound as error:
         log.warning("%s", error)
 

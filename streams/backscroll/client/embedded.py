@@ -40,7 +40,7 @@ class EmbeddedTransport:
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
         if (now := time.monotonic()) >= self._next_look.get(ref, now):
             self._next_look[ref] = now + LOOK_AGAIN_SECONDS
-            self._engine.work.hurry(ref)
+            self._engine.work.run_now(ref)
         if not request.writes:
             return await self._engine.read(ref, request)
         (outcome,) = await self._engine.write(ref, [(request, stamp_now())])

@@ -14,7 +14,7 @@ LULL_SECONDS = 0.5
 LONGEST_HOLD_SECONDS = 30
 
 
-class Imports:
+class BulkImports:
     """Holds back the profiles that are written in bulk, until there is a lull in such writes."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from backscroll import metrics
 from backscroll.engine import handlers
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
 from backscroll.engine.services import Services
-from backscroll.engine.stages import Background
+from backscroll.engine.stages import Stages
 from backscroll.inference.endpoint import load_client
 from backscroll.memories.outbox import Outbox
 from backscroll.model.clock import Stamp, stamp_now
@@ -29,7 +29,7 @@ RUN_MESSAGES = 3 * BATCH_MESSAGES
 class Engine:
     def __init__(self, services: Services, outbox: Outbox | None) -> None:
         self.services = services
-        self.work = Background(services, outbox)
+        self.work = Stages(services, outbox)
 
     @classmethod
     async def open(cls, settings: Settings, store: Store, outbox: Outbox | None = None) -> Self:
@@ -65,7 +65,7 @@ class Engine:
             for run in _runs(writes):
                 if len(run) > 1:
                     shared: list[Any] = run
-                    outcomes += map(Outcome, await handlers.write_messages(self.work.workspace(ref), shared))
+                    outcomes += map(Outcome, await handlers.write_messages(self.work.profile(ref), shared))
                 else:
                     outcomes.append(await self._write_one(ref, *run[0]))
         return outcomes
@@ -77,7 +77,7 @@ class Engine:
             return Outcome(error=error)
 
     async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
-        call = Call(self.work.workspace(ref), self.services, self.work, stamp)
+        call = Call(self.work.profile(ref), self.services, self.work, stamp)
         return await HANDLERS[type(request)](call, request)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from backscroll.engine.services import Services
-from backscroll.engine.stages import Background
-from backscroll.memories.context import Workspace
+from backscroll.engine.stages import Stages
+from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError
 from backscroll.model.requests import R, Request
@@ -16,15 +16,15 @@ Q = TypeVar("Q", bound=Request[Any])
 
 @dataclass(frozen=True)
 class Call:
-    profile: Workspace
+    profile: ProfileContext
     services: Services
-    work: Background
+    work: Stages
     stamp: Stamp
     """When the request was accepted. A replay has the stamp of the original."""
 
 
 @dataclass(frozen=True)
-class Later(Generic[R]):
+class DeferredResult(Generic[R]):
     """Returned by a handler whose write is durable, but whose result has to be waited for."""
 
     result: Callable[[], Awaitable[R]]
@@ -40,7 +40,7 @@ class Outcome:
     async def result(self) -> Any:
         if self.error:
             raise self.error
-        return await self._value.result() if isinstance(self._value, Later) else self._value
+        return await self._value.result() if isinstance(self._value, DeferredResult) else self._value
 
 
 Handler = Callable[[Call, Q], Awaitable[Any]]

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Callable
 
 from backscroll.engine.services import Services
-from backscroll.engine.stages import Background
+from backscroll.engine.stages import Stages
 from backscroll.engine.vectors import EMBEDDING
 from backscroll.inference.embedder import Embedder
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.pipeline.embed import S, embed
@@ -31,10 +31,10 @@ async def reindex(settings: Settings, store: Store, report: Callable[[int], obje
         if recorded is None or recorded.model != embedder.name:
             await _record(catalog, embedder, reindexing=True)
         await catalog.scope.refresh()
-        work, count = Background(services, None), 0
+        work, count = Stages(services, None), 0
         async for entries in catalog.pages(ProfileRecord):
             for entry in entries:
-                profile = work.workspace(ProfileRef(entry.namespace, entry.name))
+                profile = work.profile(ProfileRef(entry.namespace, entry.name))
                 async for done in _reindex_profile(profile, embedder):
                     report(count := count + done)
         await _record(catalog, embedder, reindexing=False)
@@ -54,7 +54,7 @@ async def _record(catalog: Collection, embedder: Embedder, *, reindexing: bool) 
     await catalog.update(EmbeddingRecord, [EMBEDDING], note)
 
 
-async def _reindex_profile(profile: Workspace, embedder: Embedder) -> AsyncIterator[int]:
+async def _reindex_profile(profile: ProfileContext, embedder: Embedder) -> AsyncIterator[int]:
     """Goes round until no old vector is left: a writer may have had some in hand when the move began."""
     moved = True
     while moved:
@@ -68,7 +68,7 @@ async def _reindex_profile(profile: Workspace, embedder: Embedder) -> AsyncItera
     await profile.refresh()
 
 
-async def _reindex(profile: Workspace, embedder: Embedder, kind: type[S]) -> AsyncIterator[list[S]]:
+async def _reindex(profile: ProfileContext, embedder: Embedder, kind: type[S]) -> AsyncIterator[list[S]]:
     async for page in profile.records.pages(kind, size=PAGE_RECORDS):
         if due := [record for record in page if record.embedded != embedder.name and embedded_text(record)]:
             await embed(profile, embedder, due)

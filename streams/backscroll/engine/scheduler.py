@@ -19,7 +19,7 @@ Turn = Callable[[ProfileRef], Awaitable[float | None]]
 log = logging.getLogger(__name__)
 
 
-class Rota:
+class FairScheduler:
     """Up to `width` profiles have a turn at once, and each has one at a time. A failed turn is repeated."""
 
     def __init__(self, stage: str, turn: Turn, width: int) -> None:
@@ -39,7 +39,7 @@ class Rota:
         if ref not in self._back_off:
             self._schedule(ref, delay)
 
-    def hurry(self, ref: ProfileRef) -> None:
+    def run_now(self, ref: ProfileRef) -> None:
         """Gives the profile a turn now, whatever became of its last."""
         self._back_off.pop(ref, None)
         self.errors.pop(ref, None)

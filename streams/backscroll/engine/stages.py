@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
-from backscroll.engine.bulk_imports import Imports
-from backscroll.engine.scheduler import Rota
+from backscroll.engine.bulk_imports import BulkImports
+from backscroll.engine.scheduler import FairScheduler
 from backscroll.engine.services import Services
-from backscroll.lifecycle.recover import mend_turn
-from backscroll.memories.context import Workspace
+from backscroll.lifecycle.recover import recover
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.outbox import Outbox
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
-from backscroll.pipeline.embed import embed_turn
-from backscroll.pipeline.extract.chunks import extract_turn
-from backscroll.pipeline.window import WindowPolicy, window_turn
+from backscroll.pipeline.embed import embed_pending
+from backscroll.pipeline.extract.chunks import extract_chunks
+from backscroll.pipeline.window import WindowPolicy, close_due_windows
 from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import ProfileRecord
@@ -28,12 +28,12 @@ WINDOW_DELAY_SECONDS = 0.5
 WINDOW_WIDTH = 16
 RULES_WIDTH = 8
 EMBED_WIDTH = 8
-MEND_WIDTH = 4
+RECOVERY_WIDTH = 4
 # While one turn reads or writes the store, another has its place at the model.
 TURNS_PER_CALL = 2
 
 
-class Background:
+class Stages:
     def __init__(self, services: Services, outbox: Outbox | None) -> None:
         self._services = services
         self._outbox = outbox or _InProcess(self)
@@ -43,26 +43,26 @@ class Background:
         settings, modelled = services.settings, services.extractor.modelled
         idle = settings.window_idle_seconds or (IDLE_SECONDS_WITH_MODEL if modelled else IDLE_SECONDS_WITHOUT)
         policy = WindowPolicy(idle, settings.window_age_seconds, modelled)
-        self.imports = Imports()
-        windowing = self.imports.before(lambda ref: window_turn(self.workspace(ref), policy))
-        self.window = Rota("window", windowing, WINDOW_WIDTH)
+        self.imports = BulkImports()
+        windowing = self.imports.before(lambda ref: close_due_windows(self.profile(ref), policy))
+        self.window = FairScheduler("window", windowing, WINDOW_WIDTH)
         width = TURNS_PER_CALL * settings.llm_concurrency if modelled else RULES_WIDTH
-        self.extract = Rota("extract", self._extract_turn, width)
-        self.embed = Rota("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
-        self.mend = Rota("mend", lambda ref: mend_turn(self.workspace(ref)), MEND_WIDTH)
-        self.rotas: dict[Stage, Rota] = {
+        self.extract = FairScheduler("extract", self._extract_turn, width)
+        self.embed = FairScheduler("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
+        self.mend = FairScheduler("mend", lambda ref: recover(self.profile(ref)), RECOVERY_WIDTH)
+        self.rotas: dict[Stage, FairScheduler] = {
             "window": self.window,
             "extract": self.extract,
             "embed": self.embed,
             "mend": self.mend,
         }
 
-    def workspace(self, ref: ProfileRef) -> Workspace:
+    def profile(self, ref: ProfileRef) -> ProfileContext:
         def wake(stage: Stage) -> None:
             self.rotas[stage].wake(ref, WINDOW_DELAY_SECONDS if stage == "window" else 0)
 
         records = Collection(self._services.store.scope(ref.scope))
-        return Workspace(ref, records, self._services.catalog, self._outbox, wake)
+        return ProfileContext(ref, records, self._services.catalog, self._outbox, wake)
 
     async def run(self) -> None:
         """Runs every stage until it is cancelled."""
@@ -70,14 +70,14 @@ class Background:
             for rota in self.rotas.values():
                 group.create_task(rota.run())
 
-    def hurry(self, ref: ProfileRef) -> None:
+    def run_now(self, ref: ProfileRef) -> None:
         """Has every stage look at the profile now."""
         self.imports.release(ref)
         self._services.store.scope(ref.scope).expect_writes()
         for stage, rota in self.rotas.items():
             # On Kafka only the profile's owner calls the model for it.
             if stage != "extract" or self.in_process:
-                rota.hurry(ref)
+                rota.run_now(ref)
 
     async def resume(self, owns: Callable[[ProfileRef], bool]) -> None:
         """Looks in the store for unfinished work."""
@@ -86,9 +86,9 @@ class Background:
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
-                        self.take_up(ref, stage)
+                        self.wake(ref, stage)
 
-    def take_up(self, ref: ProfileRef, stage: Stage) -> None:
+    def wake(self, ref: ProfileRef, stage: Stage) -> None:
         """Wakes a stage for work that another process may have stored."""
         self._services.store.scope(ref.scope).expect_writes()
         self.rotas[stage].wake(ref)
@@ -102,16 +102,16 @@ class Background:
         return next((rota.errors[ref] for rota in self.rotas.values() if ref in rota.errors), None)
 
     async def _extract_turn(self, ref: ProfileRef) -> float | None:
-        return await extract_turn(self.workspace(ref), self._services.extractor)
+        return await extract_chunks(self.profile(ref), self._services.extractor)
 
     async def _embed_turn(self, ref: ProfileRef) -> float | None:
-        return await embed_turn(self.workspace(ref), self._services.embedder)
+        return await embed_pending(self.profile(ref), self._services.embedder)
 
 
 class _InProcess:
     """The outbox of an engine with no broker."""
 
-    def __init__(self, work: Background) -> None:
+    def __init__(self, work: Stages) -> None:
         self._work = work
 
     async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from prometheus_client import Counter
 
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
-from backscroll.kafka.patience import patiently
+from backscroll.kafka.patience import retry_while_unavailable
 from backscroll.kafka.records import STAMP_HEADER, Headers, Record, place_of, size_of, stamp_of
 from backscroll.kafka.sender import Outgoing, Sender, TooLarge
 from backscroll.kafka.topics import BATCH_BYTES, POLL_SECONDS, Topics
@@ -73,7 +73,9 @@ class DeadLetterWriter:
 
     async def write(self, rejects: Sequence[tuple[Record, BackscrollError]]) -> None:
         """Returns once the broker has them all, however long that takes."""
-        await asyncio.gather(*[patiently("dead-letter", partial(self._write, *reject)) for reject in rejects])
+        await asyncio.gather(
+            *[retry_while_unavailable("dead-letter", partial(self._write, *reject)) for reject in rejects]
+        )
 
     async def _write(self, record: Record, error: BackscrollError) -> None:
         own = {

@@ -15,11 +15,11 @@ T = TypeVar("T")
 _BACKOFF = Backoff((Unavailable, Unauthorized), first_seconds=0.1, longest_seconds=5)
 
 
-async def patiently(stage: str, step: Callable[[], Awaitable[T]]) -> T:
+async def retry_while_unavailable(stage: str, step: Callable[[], Awaitable[T]]) -> T:
     """Repeats a step for as long as it fails for a reason that is not the record's."""
 
     def report(error: Exception) -> None:
         STAGE_ERRORS.labels(stage).inc()
         log.warning("The %s stage is waiting: %s", stage, error)
 
-    return await _BACKOFF.outlast(step, report)
+    return await _BACKOFF.retry(step, report)

@@ -40,14 +40,14 @@ def _words_with(piece: str, text: str) -> Iterator[str]:
         yield text[text.rfind(" ", 0, at) + 1 : end]
 
 
-class Wanted:
+class QueryTerms:
     """The stems of a question's terms."""
 
     def __init__(self, terms: Iterable[str]) -> None:
         self.stems = frozenset(map(stem, terms))
         self._openings = {_opening(stemmed) for stemmed in self.stems}
 
-    def held_by(self, text: str) -> frozenset[str]:
+    def found_in(self, text: str) -> frozenset[str]:
         folded = fold(text)
         present = [opening for opening in self._openings if opening in folded]
         words = " ".join({word for opening in present for word in _words_with(opening, folded)})

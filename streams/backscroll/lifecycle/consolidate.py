@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Sequence
 
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
-from backscroll.lifecycle.propagate import mending
-from backscroll.lifecycle.restatements import Pair, confirmed, gist, may_be_same
-from backscroll.memories.chains import revised
-from backscroll.memories.context import Workspace
+from backscroll.lifecycle.propagate import recover_on_failure
+from backscroll.lifecycle.restatements import Pair, confirmed, may_be_same, restatement_key
+from backscroll.memories.chains import marked_dirty
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.materialise import settle
-from backscroll.memories.versions import place, runs
+from backscroll.memories.materialise import materialise
+from backscroll.memories.versions import time_order, version_runs
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
@@ -27,7 +27,7 @@ _MARKER = "consolidation"
 _MERGEABLE = (tags.status("current"), [tags.memory_type(name) for name in ("fact", "instruction", "task")])
 
 
-async def by_wording(profile: Workspace, stamp: Stamp) -> int:
+async def by_wording(profile: ProfileContext, stamp: Stamp) -> int:
     """Returns how many memories were merged away. A replay does nothing."""
     marker = await profile.records.one(MarkerRecord, _MARKER) or MarkerRecord(id=_MARKER)
     if marker.accepted >= stamp or not await profile.catalog.one(ProfileRecord, profile.ref.scope):
@@ -37,7 +37,7 @@ async def by_wording(profile: Workspace, stamp: Stamp) -> int:
     return count
 
 
-async def _note_progress(profile: Workspace, stamp: Stamp, reached: str | None) -> None:
+async def _note_progress(profile: ProfileContext, stamp: Stamp, reached: str | None) -> None:
     def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         is_latest = stored is None or stored.accepted <= stamp
         return MarkerRecord(id=id, accepted=stamp, reached=reached) if is_latest else None
@@ -45,14 +45,14 @@ async def _note_progress(profile: Workspace, stamp: Stamp, reached: str | None) 
     await profile.records.update(MarkerRecord, [_MARKER], advance)
 
 
-async def _merge_twins(profile: Workspace, stamp: Stamp) -> int:
+async def _merge_twins(profile: ProfileContext, stamp: Stamp) -> int:
     seen: dict[str, str] = {}
     count = 0
     async for page in _candidates(profile, None, PAGE):
         sources = await live_messages(profile, (memory.sources[0].id for memory in page))
         for memory in page:
             if source := sources.get(memory.sources[0].id):
-                twin_id = seen.setdefault(key := gist(memory, source), memory.id)
+                twin_id = seen.setdefault(key := restatement_key(memory, source), memory.id)
                 twin = await profile.records.one(MemoryRecord, twin_id) if twin_id != memory.id else None
                 if twin and (survivor := await _merge(profile, (twin, memory), stamp)):
                     seen[key] = survivor
@@ -61,7 +61,7 @@ async def _merge_twins(profile: Workspace, stamp: Stamp) -> int:
     return count
 
 
-async def by_meaning(profile: Workspace, stamp: Stamp, chat: ChatModel, embedder: Embedder) -> int:
+async def by_meaning(profile: ProfileContext, stamp: Stamp, chat: ChatModel, embedder: Embedder) -> int:
     """Follows `by_wording`, from where an interrupted request stopped, and asks about nearest neighbours."""
     marker = await profile.records.one(MarkerRecord, _MARKER)
     if marker is None or marker.accepted != stamp or marker.reached is None:
@@ -77,13 +77,17 @@ async def by_meaning(profile: Workspace, stamp: Stamp, chat: ChatModel, embedder
     return count
 
 
-async def _candidates(profile: Workspace, after: str | None, size: int) -> AsyncIterator[list[MemoryRecord]]:
+async def _candidates(
+    profile: ProfileContext, after: str | None, size: int
+) -> AsyncIterator[list[MemoryRecord]]:
     await profile.refresh()
     async for page in profile.records.pages(MemoryRecord, *_MERGEABLE, after=after, size=size):
         yield page
 
 
-async def _near_pairs(profile: Workspace, embedder: Embedder, page: Sequence[MemoryRecord]) -> list[Pair]:
+async def _near_pairs(
+    profile: ProfileContext, embedder: Embedder, page: Sequence[MemoryRecord]
+) -> list[Pair]:
     """Each memory with its nearest earlier ones, so that no pair is asked about twice."""
     vectors = await embedder.embed([passages(memory)[0] or memory.summary for memory in page])
     searches = [
@@ -106,7 +110,7 @@ async def _near_pairs(profile: Workspace, embedder: Embedder, page: Sequence[Mem
     ]
 
 
-async def _merge(profile: Workspace, pair: Pair, stamp: Stamp) -> str | None:
+async def _merge(profile: ProfileContext, pair: Pair, stamp: Stamp) -> str | None:
     """Returns the id of the memory that now stands for both, or None if they have to stay apart."""
     while True:
         chains = await profile.records.get(ChainRecord, (memory.chain for memory in pair))
@@ -114,21 +118,23 @@ async def _merge(profile: Workspace, pair: Pair, stamp: Stamp) -> str | None:
             return None
         # The one with a history stays, or else the one with a topic, or else the earlier.
         kept, absorbed = sorted(
-            pair, key=lambda m: (len(runs(chains[m.chain])) == 1, not m.topic, m.position)
+            pair, key=lambda m: (len(version_runs(chains[m.chain])) == 1, not m.topic, m.position)
         )
         if not _keeps_history(chains[kept.chain], chain := chains[absorbed.chain]):
             return None
         merge = Merge(claim=absorbed.claim, into=kept.chain, into_claim=kept.claim)
-        with mending(profile):
-            if marked := await profile.records.save([revised(chain.but(merged=merge), chain.statements)]):
-                await settle(profile, marked)
+        with recover_on_failure(profile):
+            if marked := await profile.records.save(
+                [marked_dirty(chain.replace(merged=merge), chain.statements)]
+            ):
+                await materialise(profile, marked)
                 return kept.id
 
 
 def _is_latest(memory: MemoryRecord, chain: ChainRecord, stamp: Stamp) -> bool:
     """Whether it is still the current version, and was there before the request."""
-    versions = runs(chain)
-    if chain.merged or chain.doomed or next(reversed(versions), None) != memory.id:
+    versions = version_runs(chain)
+    if chain.merged or chain.pending_deletion or next(reversed(versions), None) != memory.id:
         return False
     run = versions[memory.id]
     return run[0].forgotten_at is None and any(statement.revision <= stamp for statement in run)
@@ -136,7 +142,7 @@ def _is_latest(memory: MemoryRecord, chain: ChainRecord, stamp: Stamp) -> bool:
 
 def _keeps_history(kept: ChainRecord, absorbed: ChainRecord) -> bool:
     """Whether the absorbed statements would all fall within the last version, and make no new one."""
-    *earlier, _ = runs(kept).values()
-    if len(runs(absorbed)) > 1:
+    *earlier, _ = version_runs(kept).values()
+    if len(version_runs(absorbed)) > 1:
         return False
-    return not earlier or place(earlier[-1][-1]) < min(map(place, absorbed.statements))
+    return not earlier or time_order(earlier[-1][-1]) < min(map(time_order, absorbed.statements))

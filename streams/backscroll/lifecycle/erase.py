@@ -1,8 +1,8 @@
 """Deletes a session or a profile: a marker first, and then a sweep of what it covers."""
 
-from backscroll.lifecycle.propagate import mend_derived, mending
+from backscroll.lifecycle.propagate import propagate_to_tagged, recover_on_failure
 from backscroll.memories.catalog import unregister
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, mark_deleted, read_markers
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
@@ -10,13 +10,13 @@ from backscroll.store.interface import Where
 from backscroll.store.records import ChainRecord, MarkerRecord, MessageRecord
 
 
-async def erase(profile: Workspace, session_id: str | None, stamp: Stamp) -> None:
+async def erase(profile: ProfileContext, session_id: str | None, stamp: Stamp) -> None:
     """Deletes a session, or with None the profile."""
-    with mending(profile):
+    with recover_on_failure(profile):
         await sweep(profile, await mark_deleted(profile, session_id, stamp))
 
 
-async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
+async def sweep(profile: ProfileContext, marker: MarkerRecord) -> None:
     """Erases what the marker of a deleted session or profile covers."""
     if not marker.unswept:
         return
@@ -30,16 +30,16 @@ async def sweep(profile: Workspace, marker: MarkerRecord) -> None:
             await drop_erased(
                 profile, messages, await read_markers(profile, (m.session_id for m in messages))
             )
-    await mend_derived(profile, within)
+    await propagate_to_tagged(profile, within)
     if marker.session_id is None and marker.accepted:
         await _drop_markers(profile, marker)
         await unregister(profile, marker.accepted)
     await scope.scrub()
-    await profile.records.save([marker.but(unswept=False)])
+    await profile.records.save([marker.replace(unswept=False)])
     await profile.refresh()
 
 
-async def _drop_markers(profile: Workspace, deletion: MarkerRecord) -> None:
+async def _drop_markers(profile: ProfileContext, deletion: MarkerRecord) -> None:
     """The profile's marker makes the earlier ones needless, and those of sessions hold their names."""
 
     def is_needless(marker: MarkerRecord) -> bool:
@@ -50,4 +50,4 @@ async def _drop_markers(profile: Workspace, deletion: MarkerRecord) -> None:
     async for markers in profile.records.pages(MarkerRecord):
         await profile.records.remove(list(filter(is_needless, markers)))
     async for chains in profile.records.pages(ChainRecord):
-        await profile.records.remove([chain for chain in chains if not (chain.statements or chain.unsettled)])
+        await profile.records.remove([chain for chain in chains if not (chain.statements or chain.dirty)])

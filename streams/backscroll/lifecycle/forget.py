@@ -1,41 +1,45 @@
 """Forgetting and deleting a memory. Each touches only what was accepted before it, replayed or not."""
 
-from backscroll.lifecycle.propagate import mending, repair
-from backscroll.memories.chains import revised
-from backscroll.memories.context import Workspace
-from backscroll.memories.materialise import settle
-from backscroll.memories.versions import runs
+from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
+from backscroll.memories.chains import marked_dirty
+from backscroll.memories.context import ProfileContext
+from backscroll.memories.materialise import materialise
+from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, stamp_ms
-from backscroll.pipeline.deduplicate import take_in
-from backscroll.pipeline.message_records import deleting
+from backscroll.pipeline.deduplicate import store_deduplicated
+from backscroll.pipeline.message_records import tombstone_record
 from backscroll.store.records import ChainRecord, MemoryRecord, Statement
 
 
 def _stated_before(chain: ChainRecord, memory_id: str, stamp: Stamp) -> list[Statement]:
-    return [statement for statement in runs(chain).get(memory_id, []) if statement.revision <= stamp]
+    return [statement for statement in version_runs(chain).get(memory_id, []) if statement.revision <= stamp]
 
 
-async def forget(profile: Workspace, memory: MemoryRecord, stamp: Stamp) -> None:
+async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) -> None:
     def mark(_: str, chain: ChainRecord | None) -> ChainRecord | None:
         if chain is None or chain.forgets.get(memory.id, "") >= stamp:
             return None
         ids = {s.id for s in _stated_before(chain, memory.id, stamp) if s.forgotten_at is None}
-        marked = [s.but(forgotten_at=stamp_ms(stamp)) if s.id in ids else s for s in chain.statements]
-        return revised(chain.but(forgets=chain.forgets | {memory.id: stamp}), marked)
+        marked = [s.replace(forgotten_at=stamp_ms(stamp)) if s.id in ids else s for s in chain.statements]
+        return marked_dirty(chain.replace(forgets=chain.forgets | {memory.id: stamp}), marked)
 
-    with mending(profile):
+    with recover_on_failure(profile):
         chains = await profile.records.update(ChainRecord, [memory.chain], mark)
-        await settle(profile, list(chains.values()))
+        await materialise(profile, list(chains.values()))
     await profile.refresh()
 
 
-async def delete(profile: Workspace, memory: MemoryRecord, stamp: Stamp) -> None:
+async def delete(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) -> None:
     """Deletes the memory's source messages, and with them the memory."""
 
-    # Noted first, so that whoever mends the chain retires the id, and no later version inherits it.
+    # Noted first, so that whoever updates the chain retires the id, and no later version inherits it.
     def doom(_: str, chain: ChainRecord | None) -> ChainRecord | None:
         stated = tuple(s.id for s in _stated_before(chain, memory.id, stamp)) if chain else ()
-        return chain.but(doomed=chain.doomed | {memory.id: stated}) if chain and stated else None
+        return (
+            chain.replace(pending_deletion=chain.pending_deletion | {memory.id: stated})
+            if chain and stated
+            else None
+        )
 
     chain = (await profile.records.update(ChainRecord, [memory.chain], doom)).get(memory.chain)
     if chain is None:
@@ -45,6 +49,8 @@ async def delete(profile: Workspace, memory: MemoryRecord, stamp: Stamp) -> None
         for statement in _stated_before(chain, memory.id, stamp)
         for source in statement.sources
     }
-    with mending(profile):
-        taken = await take_in(profile, [deleting(id, session, stamp) for id, session in sessions.items()])
-        await repair(profile, taken.stale)
+    with recover_on_failure(profile):
+        result = await store_deduplicated(
+            profile, [tombstone_record(id, session, stamp) for id, session in sessions.items()]
+        )
+        await propagate_changes(profile, result.stale)

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.materialise import settle
-from backscroll.pipeline.emit import apply_chunk
+from backscroll.memories.materialise import materialise
+from backscroll.pipeline.emit import emit_memories
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
 from backscroll.store.records import ChainRecord, ChunkRecord, MessageRecord
 
 
 @contextmanager
-def mending(profile: Workspace) -> Iterator[None]:
+def recover_on_failure(profile: ProfileContext) -> Iterator[None]:
     """Has the background finish a change that fails halfway, in case its caller does not ask again."""
     try:
         yield
@@ -22,43 +22,48 @@ def mending(profile: Workspace) -> Iterator[None]:
         raise
 
 
-async def repair(profile: Workspace, stale: Sequence[MessageRecord], *, scrub: bool = True) -> None:
-    """Mends what cites these edited or deleted messages."""
+async def propagate_changes(
+    profile: ProfileContext, stale: Sequence[MessageRecord], *, scrub: bool = True
+) -> None:
+    """Updates what cites these edited or deleted messages."""
     if not stale:
         return
     for start in range(0, len(stale), PAGE):
-        await mend_derived(profile, [tags.cites(message.id) for message in stale[start : start + PAGE]])
+        await propagate_to_tagged(
+            profile, [tags.cites(message.id) for message in stale[start : start + PAGE]]
+        )
     if scrub:
         await profile.records.scope.scrub()
     mended = {message.id: (message.revision, message.reread) for message in stale}
-    await profile.records.amend(
-        stale, lambda m: m.but(stale=False) if m.stale and (m.revision, m.reread) == mended[m.id] else None
+    await profile.records.update_existing(
+        stale,
+        lambda m: m.replace(stale=False) if m.stale and (m.revision, m.reread) == mended[m.id] else None,
     )
     await profile.refresh()
 
 
-async def mend_derived(profile: Workspace, any_of: Sequence[str]) -> None:
-    """Mends what has any of these tags, or with none everything."""
-    # A chain that an interrupted attempt left unsettled has lost the tag, and its memories may not have gone.
-    within = [[*any_of, tags.DUE_MEND]] if any_of else []
+async def propagate_to_tagged(profile: ProfileContext, any_of: Sequence[str]) -> None:
+    """Updates what has any of these tags, or with none everything."""
+    # A chain that an interrupted attempt left dirty has lost the tag, and its memories may not have gone.
+    within = [[*any_of, tags.DUE_RECOVERY]] if any_of else []
     await profile.refresh()
     async for chunks in profile.records.pages(ChunkRecord, *within):
         for chunk in chunks:
-            await _mend_chunk(profile, chunk)
+            await _update_chunk(profile, chunk)
     async for chains in profile.records.pages(ChainRecord, *within):
-        await settle(profile, chains, scrub=False)
+        await materialise(profile, chains, scrub=False)
 
 
-async def _mend_chunk(profile: Workspace, chunk: ChunkRecord) -> None:
+async def _update_chunk(profile: ProfileContext, chunk: ChunkRecord) -> None:
     """A stored result holds the old words until it is applied, and a failure may have been theirs."""
     if chunk.result is not None or not await live_messages(profile, (m.id for m in chunk.members)):
-        await apply_chunk(profile, chunk)
+        await emit_memories(profile, chunk)
     elif chunk.failed:
         await retry_chunks(profile, [chunk])
 
 
-async def retry_chunks(profile: Workspace, chunks: Sequence[ChunkRecord]) -> None:
-    await profile.records.amend(
-        chunks, lambda c: c.but(failed=False, attempts=0, problem=None) if c.failed else None
+async def retry_chunks(profile: ProfileContext, chunks: Sequence[ChunkRecord]) -> None:
+    await profile.records.update_existing(
+        chunks, lambda c: c.replace(failed=False, attempts=0, problem=None) if c.failed else None
     )
     await profile.outbox.announce(profile.ref, [chunk.id for chunk in chunks])

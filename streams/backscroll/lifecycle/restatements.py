@@ -31,7 +31,7 @@ _NEGATION = re.compile(
 Pair = tuple[MemoryRecord, MemoryRecord]
 
 
-def gist(memory: MemoryRecord, source: MessageRecord) -> str:
+def restatement_key(memory: MemoryRecord, source: MessageRecord) -> str:
     """Equal for memories that differ only in filler, or in which side of "is" comes first."""
     words = _FILLER.sub("", _OPENER.sub("", normalised(memory.content))).strip()
     sides = _COPULA.split(words)

@@ -1,6 +1,6 @@
 """The list of namespaces and profiles, kept as they are written to and deleted."""
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
@@ -8,7 +8,9 @@ from backscroll.store.interface import Where
 from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
-async def register(profile: Workspace, entry: ProfileRecord | None, markers: Markers, stamp: Stamp) -> None:
+async def register(
+    profile: ProfileContext, entry: ProfileRecord | None, markers: Markers, stamp: Stamp
+) -> None:
     """Makes sure that a profile written at `stamp`, and its namespace, are listed."""
     if stamp <= markers.profile:
         return
@@ -25,7 +27,7 @@ async def register(profile: Workspace, entry: ProfileRecord | None, markers: Mar
     await profile.catalog.update(ProfileRecord, [scope], renew, assume={scope: entry} if entry else {})
 
 
-async def create_namespace(profile: Workspace, stamp: Stamp) -> NamespaceRecord:
+async def create_namespace(profile: ProfileContext, stamp: Stamp) -> NamespaceRecord:
     """The namespace's record, which bears `stamp` if that write created it."""
 
     def create(name: str, stored: NamespaceRecord | None) -> NamespaceRecord | None:
@@ -33,13 +35,13 @@ async def create_namespace(profile: Workspace, stamp: Stamp) -> NamespaceRecord:
             return NamespaceRecord(id=name, accepted=stamp)
         if stored.exists or stamp <= stored.erased_until:
             return None
-        return stored.but(exists=True, accepted=stamp)
+        return stored.replace(exists=True, accepted=stamp)
 
     name = profile.ref.namespace
     return (await profile.catalog.update(NamespaceRecord, [name], create))[name]
 
 
-async def unregister(profile: Workspace, stamp: Stamp) -> None:
+async def unregister(profile: ProfileContext, stamp: Stamp) -> None:
     """Unlists a profile that was swept until `stamp`, unless it has been written to since."""
     entry = await profile.catalog.one(ProfileRecord, profile.ref.scope)
     if entry is None or entry.accepted > stamp:

@@ -10,7 +10,7 @@ from backscroll.store.tags import Stage
 
 
 @dataclass(frozen=True)
-class Workspace:
+class ProfileContext:
     ref: ProfileRef
     records: Collection
     catalog: Collection

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import digest
 from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord
@@ -44,7 +44,7 @@ class Markers:
         ]
         return max([own if message.accepted <= own else "", *covering])
 
-    def erase(self, message: MessageRecord) -> bool:
+    def covers(self, message: MessageRecord) -> bool:
         return bool((self.profile or self.sessions or self.inherited) and self.erased_by(message))
 
     def _inherited(self, session_id: str) -> list[Inherited]:
@@ -55,7 +55,7 @@ def _marker_id(session_id: str | None) -> str:
     return PROFILE if session_id is None else digest("session", session_id)
 
 
-async def read_markers(profile: Workspace, sessions: Iterable[str] = ()) -> Markers:
+async def read_markers(profile: ProfileContext, sessions: Iterable[str] = ()) -> Markers:
     found, namespace = await asyncio.gather(
         profile.records.get(MarkerRecord, [PROFILE, FLUSH, *map(_marker_id, set(sessions))]),
         profile.catalog.one(NamespaceRecord, profile.ref.namespace),
@@ -70,56 +70,58 @@ async def read_markers(profile: Workspace, sessions: Iterable[str] = ()) -> Mark
     )
 
 
-async def mark_deleted(profile: Workspace, session_id: str | None, stamp: Stamp) -> MarkerRecord:
+async def mark_deleted(profile: ProfileContext, session_id: str | None, stamp: Stamp) -> MarkerRecord:
     """Marks a session, or with None the profile, as deleted until `stamp`."""
     marker = MarkerRecord(id=_marker_id(session_id), accepted=stamp, session_id=session_id, unswept=True)
     # The profile's deletion erased the session's name too, and a replay must not write it again.
     if session_id is not None and stamp <= (await read_markers(profile)).profile:
-        return marker.but(unswept=False)
+        return marker.replace(unswept=False)
     return await _advance(profile, marker)
 
 
-async def mark_inherited(profile: Workspace, session_id: str | None, deletion: Inherited) -> MarkerRecord:
+async def mark_inherited(
+    profile: ProfileContext, session_id: str | None, deletion: Inherited
+) -> MarkerRecord:
     """Notes a deletion that an export tells of, unless a later one is known."""
 
     def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         marker = stored or MarkerRecord(id=id, session_id=session_id)
         if marker.inherited and marker.inherited.deleted >= deletion.deleted:
             return None
-        return marker.but(inherited=deletion, unswept=True)
+        return marker.replace(inherited=deletion, unswept=True)
 
     id = _marker_id(session_id)
     return (await profile.records.update(MarkerRecord, [id], advance))[id]
 
 
-async def mark_flushed(profile: Workspace, stamp: Stamp) -> None:
+async def mark_flushed(profile: ProfileContext, stamp: Stamp) -> None:
     await _advance(profile, MarkerRecord(id=FLUSH, accepted=stamp))
 
 
-async def _advance(profile: Workspace, marker: MarkerRecord) -> MarkerRecord:
+async def _advance(profile: ProfileContext, marker: MarkerRecord) -> MarkerRecord:
     def advance(_: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         if stored is None:
             return marker
-        return marker.but(inherited=stored.inherited) if stored.accepted < marker.accepted else None
+        return marker.replace(inherited=stored.inherited) if stored.accepted < marker.accepted else None
 
     return (await profile.records.update(MarkerRecord, [marker.id], advance))[marker.id]
 
 
-async def live_messages(profile: Workspace, ids: Iterable[str]) -> dict[str, MessageRecord]:
+async def live_messages(profile: ProfileContext, ids: Iterable[str]) -> dict[str, MessageRecord]:
     """Those of the messages that are stored and not deleted in any way, in real time."""
     found = await profile.records.get(MessageRecord, ids)
     if not found:
         return {}
     markers = await read_markers(profile, (message.session_id for message in found.values()))
-    return {id: message for id, message in found.items() if not (message.deleted or markers.erase(message))}
+    return {id: message for id, message in found.items() if not (message.deleted or markers.covers(message))}
 
 
-async def drop_erased(profile: Workspace, messages: Sequence[MessageRecord], markers: Markers) -> None:
+async def drop_erased(profile: ProfileContext, messages: Sequence[MessageRecord], markers: Markers) -> None:
     """Removes messages that were written after the sweep that should have taken them."""
-    ids = [message.id for message in messages if markers.erase(message)]
+    ids = [message.id for message in messages if markers.covers(message)]
     while ids:
         stored = await profile.records.get(MessageRecord, ids)
-        erased = [message for message in stored.values() if markers.erase(message)]
+        erased = [message for message in stored.values() if markers.covers(message)]
         if len(await profile.records.remove(erased)) == len(erased):
             if erased:
                 await profile.records.scope.scrub()

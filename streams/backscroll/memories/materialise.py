@@ -1,25 +1,25 @@
 """Brings everything that follows from a chain into line with it: memories, the change feed, hidden sentences.
 
-A chain is written as `unsettled`, naming every memory that it may give rise to, before any of those is.
-The mark is cleared last, by compare-and-set, so a crash or a second writer only means settling again.
+A chain is written as `dirty`, naming every memory that it may give rise to, before any of those is.
+The mark is cleared last, by compare-and-set, so a crash or a second writer only means materialising again.
 """
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from backscroll.memories.chains import holds, is_current, revised
-from backscroll.memories.context import Workspace
+from backscroll.memories.chains import is_current, is_supported, marked_dirty
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.merging import hand_over
-from backscroll.memories.versions import derive, present
+from backscroll.memories.merging import move_merged_statements
+from backscroll.memories.versions import derive, to_memory
 from backscroll.model.ids import digest
 from backscroll.store.indexing import embedded_text
 from backscroll.store.records import ChainRecord, Forgotten, MemoryRecord, MessageRecord, Statement
 
 
 async def reopen_sources(
-    profile: Workspace, dead: Iterable[Statement], messages: Mapping[str, MessageRecord]
+    profile: ProfileContext, dead: Iterable[Statement], messages: Mapping[str, MessageRecord]
 ) -> None:
     """Has what is left of each dead statement's sources extracted again."""
     left = {
@@ -29,17 +29,17 @@ async def reopen_sources(
         if is_current(source, messages)
     }
     if left:
-        await profile.records.amend(list(left.values()), lambda m: m.reopen() if m.chunk else None)
+        await profile.records.update_existing(list(left.values()), lambda m: m.reopen() if m.chunk else None)
         profile.wake("window")
 
 
-async def settle(profile: Workspace, chains: Sequence[ChainRecord], *, scrub: bool = True) -> None:
-    """Drops the chains' dead statements and settles them. Without `scrub`, the caller clears the disk."""
+async def materialise(profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True) -> None:
+    """Drops dead statements, and stores what follows. Without `scrub`, the caller clears the disk."""
     if not chains:
         return
     # A worker that wakes from a pause may write memories from an outdated chain. It is also the worker
     # that is then cancelled, and only by going on does it learn of that and take them back.
-    work = asyncio.ensure_future(_settle(profile, chains, scrub))
+    work = asyncio.ensure_future(_materialise(profile, chains, scrub))
     try:
         await asyncio.shield(work)
     except asyncio.CancelledError:
@@ -47,34 +47,34 @@ async def settle(profile: Workspace, chains: Sequence[ChainRecord], *, scrub: bo
         raise
 
 
-async def _settle(profile: Workspace, chains: Sequence[ChainRecord], scrub: bool) -> None:
+async def _materialise(profile: ProfileContext, chains: Sequence[ChainRecord], scrub: bool) -> None:
     doubted: dict[str, set[str]] = {}
     erased = False
     while chains:
-        chains = await hand_over(profile, chains)
+        chains = await move_merged_statements(profile, chains)
         cited = (source.id for chain in chains for s in chain.statements for source in s.sources)
         messages = await live_messages(profile, cited)
-        dead = [s for chain in chains for s in chain.statements if not holds(s, messages)]
+        dead = [s for chain in chains for s in chain.statements if not is_supported(s, messages)]
         await reopen_sources(profile, dead, messages)
         erased = erased or bool(dead)
 
         ready, to_mark = [], []
         for chain in chains:
-            kept = [statement for statement in chain.statements if holds(statement, messages)]
+            kept = [statement for statement in chain.statements if is_supported(statement, messages)]
             doubts = doubted.get(chain.id, set())
-            redone = chain.but(shown=chain.shown | dict.fromkeys(doubts, ""))
-            # Marking a chain that is marked already would only make its other settler start again.
-            marked = chain.unsettled and doubts <= chain.shown.keys()
+            redone = chain.replace(published=chain.published | dict.fromkeys(doubts, ""))
+            # Marking a chain that is marked already would only make its other writer start again.
+            marked = chain.dirty and doubts <= chain.published.keys()
             if len(kept) < len(chain.statements) or (doubts and not marked):
-                to_mark.append(revised(redone, kept))
+                to_mark.append(marked_dirty(redone, kept))
             elif marked:
                 ready.append(redone)
         ready += await profile.records.save(to_mark)
         await _hide_forgotten(profile, ready, messages)
-        settled = await _show(profile, ready)
+        settled = await publish_memories(profile, ready)
 
         for chain in ready:
-            doubted.setdefault(chain.id, set()).update(chain.shown)
+            doubted.setdefault(chain.id, set()).update(chain.published)
         lost = {chain.id for chain in [*ready, *to_mark]} - settled
         doubted = {id: doubted.get(id, set()) for id in lost}
         found = await profile.records.get(ChainRecord, lost)
@@ -87,7 +87,7 @@ async def _settle(profile: Workspace, chains: Sequence[ChainRecord], scrub: bool
 
 
 async def _hide_forgotten(
-    profile: Workspace, chains: Sequence[ChainRecord], messages: Mapping[str, MessageRecord]
+    profile: ProfileContext, chains: Sequence[ChainRecord], messages: Mapping[str, MessageRecord]
 ) -> None:
     spans: dict[str, list[Forgotten]] = defaultdict(list)
     for statement in (statement for chain in chains for statement in chain.statements):
@@ -100,34 +100,36 @@ async def _hide_forgotten(
         new = [hidden for hidden in spans[message.id] if hidden.span not in known]
         if not new or message.revision != messages[message.id].revision:
             return None
-        return message.but(forgotten=(*message.forgotten, *new), embedded="")
+        return message.replace(forgotten=(*message.forgotten, *new), embedded="")
 
-    if await profile.records.amend([messages[id] for id in spans], hide):
+    if await profile.records.update_existing([messages[id] for id in spans], hide):
         profile.wake("embed")
 
 
-async def _show(profile: Workspace, chains: Sequence[ChainRecord]) -> set[str]:
-    """Stores and publishes the chains' memories. Returns the ids of the chains that are now settled."""
+async def publish_memories(profile: ProfileContext, chains: Sequence[ChainRecord]) -> set[str]:
+    """Stores and publishes the chains' memories. Returns the ids of the chains that are now clean."""
     derived = {chain.id: derive(chain) for chain in chains}
     wanted = {memory.id: memory for memories in derived.values() for memory in memories}
     digests = {id: digest(memory.to_json()) for id, memory in wanted.items()}
-    changed = [id for chain in chains for id, shown in chain.shown.items() if shown != digests.get(id)]
+    changed = [
+        id for chain in chains for id, published in chain.published.items() if published != digests.get(id)
+    ]
 
     def refresh(id: str, stored: MemoryRecord | None) -> MemoryRecord:
         same_text = stored is not None and embedded_text(stored) == embedded_text(wanted[id])
-        return wanted[id].but(embedded=stored.embedded if stored and same_text else "")
+        return wanted[id].replace(embedded=stored.embedded if stored and same_text else "")
 
     await profile.records.update(MemoryRecord, [id for id in changed if id in wanted], refresh)
     while unwanted := await profile.records.get(MemoryRecord, [id for id in changed if id not in wanted]):
         await profile.records.remove(list(unwanted.values()))
     if changed:
         await profile.outbox.publish(
-            profile.ref, {id: present(wanted[id]) if id in wanted else None for id in changed}
+            profile.ref, {id: to_memory(wanted[id]) if id in wanted else None for id in changed}
         )
         profile.wake("embed")
 
     clean = [
-        chain.but(unsettled=False, shown={memory.id: digests[memory.id] for memory in derived[chain.id]})
+        chain.replace(dirty=False, published={memory.id: digests[memory.id] for memory in derived[chain.id]})
         for chain in chains
     ]
     needed = {chain.id for chain in clean if chain.statements or chain.retired or chain.merged}

@@ -1,17 +1,17 @@
 """Moves the statements of a merged chain to the chain that it was merged into.
 
-They are copied there before they are removed here, and this chain stays unsettled meanwhile, so a crash
+They are copied there before they are removed here, and this chain stays dirty meanwhile, so a crash
 only means moving them again.
 """
 
 from collections.abc import Sequence
 
-from backscroll.memories.chains import joined_late, revised
-from backscroll.memories.context import Workspace
+from backscroll.memories.chains import marked_dirty, with_late_statements
+from backscroll.memories.context import ProfileContext
 from backscroll.store.records import ChainRecord, Statement
 
 
-async def hand_over(profile: Workspace, chains: Sequence[ChainRecord]) -> list[ChainRecord]:
+async def move_merged_statements(profile: ProfileContext, chains: Sequence[ChainRecord]) -> list[ChainRecord]:
     """The chains as they are afterwards, with those that received something."""
     latest = {chain.id: chain for chain in chains}
     for id in list(latest):
@@ -19,19 +19,23 @@ async def hand_over(profile: Workspace, chains: Sequence[ChainRecord]) -> list[C
             target, claims = await _destination(profile, chain)
             if target is None:
                 # What it restated is gone, so it stands on its own again.
-                after = revised(chain.but(merged=None), chain.statements)
+                after = marked_dirty(chain.replace(merged=None), chain.statements)
             else:
-                received = joined_late(target, [_refiled(s, target, claims) for s in chain.statements])
+                received = with_late_statements(
+                    target, [_refiled(s, target, claims) for s in chain.statements]
+                )
                 if received and not await profile.records.save([received]):
                     continue
                 latest[target.id] = received or target
-                after = revised(chain, ())
+                after = marked_dirty(chain, ())
             saved = await profile.records.save([after])
             latest[id] = after if saved else await profile.records.one(ChainRecord, id) or ChainRecord(id=id)
     return list(latest.values())
 
 
-async def _destination(profile: Workspace, chain: ChainRecord) -> tuple[ChainRecord | None, dict[str, str]]:
+async def _destination(
+    profile: ProfileContext, chain: ChainRecord
+) -> tuple[ChainRecord | None, dict[str, str]]:
     """The end of the merges from this chain, and what each merged claim is called there."""
     claims: dict[str, str] = {}
     passed = set()
@@ -49,4 +53,4 @@ def _refiled(statement: Statement, target: ChainRecord, claims: dict[str, str]) 
     """It keeps its own words and topic, since those of the other must die with their source."""
     claim = claims.get(statement.claim, statement.claim)
     twin = next((other for other in target.statements if other.claim == claim), statement)
-    return statement.but(chain=target.id, claim=claim, type=twin.type)
+    return statement.replace(chain=target.id, claim=claim, type=twin.type)

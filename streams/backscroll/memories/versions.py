@@ -12,15 +12,15 @@ from backscroll.store.records import ChainRecord, MemoryRecord, Span, Statement,
 TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
 
 
-def place(statement: Statement) -> tuple[str, Span, str, str]:
+def time_order(statement: Statement) -> tuple[str, Span, str, str]:
     """Sorts a chain's statements in time order."""
     latest = statement.latest
     return latest.order, latest.span, statement.claim, statement.content
 
 
-def runs(chain: ChainRecord) -> dict[str, list[Statement]]:
+def version_runs(chain: ChainRecord) -> dict[str, list[Statement]]:
     """Each memory's id and statements, oldest first. Neither depends on the order of arrival."""
-    ordered = sorted(chain.statements, key=place)
+    ordered = sorted(chain.statements, key=time_order)
     ids: dict[str, Iterator[str]] = {}
     found = {}
     for (claim, _), run in itertools.groupby(ordered, key=lambda s: (s.claim, s.forgotten_at is None)):
@@ -36,7 +36,7 @@ def _memory_ids(chain: ChainRecord, claim: str) -> Iterator[str]:
 
 def derive(chain: ChainRecord) -> list[MemoryRecord]:
     """The chain's memories, oldest first."""
-    versions = list(runs(chain).items())
+    versions = list(version_runs(chain).items())
     return [
         _memory(id, run, newer) for (id, run), newer in zip(versions, [*versions[1:], None], strict=False)
     ]
@@ -51,7 +51,7 @@ def _memory(id: str, run: list[Statement], newer: tuple[str, list[Statement]] | 
     ends = [first.forgotten_at, newer[1][0].latest.said_at if newer else None]
     changes = [stamp_ms(s.revision) for s in [*run, *(newer[1][:1] if newer else [])]]
     return MemoryRecord(
-        **Wording.fields_of(first.but(topic=next((s.topic for s in run if s.topic), None))),
+        **Wording.fields_of(first.replace(topic=next((s.topic for s in run if s.topic), None))),
         id=id,
         accepted=min(source.arrival for source in cited.values()),
         status="forgotten" if first.forgotten_at is not None else "superseded" if newer else "current",
@@ -75,7 +75,7 @@ def status_at(memory: MemoryRecord, moment: int) -> MemoryStatus:
     return memory.status
 
 
-def present(memory: MemoryRecord) -> Memory:
+def to_memory(memory: MemoryRecord) -> Memory:
     """The memory as users see it."""
     return Memory(
         id=memory.id,

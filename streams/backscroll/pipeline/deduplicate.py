@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from backscroll.memories.catalog import register
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, read_markers
 from backscroll.model.clock import stamp_ms
 from backscroll.pipeline.message_records import merge
@@ -14,7 +14,7 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 
 
 @dataclass(frozen=True)
-class Taken:
+class IntakeResult:
     changed: list[bool]
     """For each arrival, whether it changed anything."""
     found: list[bool]
@@ -23,13 +23,13 @@ class Taken:
     """The edited and deleted messages, for `repair`."""
 
 
-async def take_in(
-    profile: Workspace,
+async def store_deduplicated(
+    profile: ProfileContext,
     arrivals: Sequence[MessageRecord],
     *,
     backfill: bool = False,
     combine: Callable[[MessageRecord | None, MessageRecord], MessageRecord | None] = merge,
-) -> Taken:
+) -> IntakeResult:
     """Stores the arrivals in order."""
     sessions = {arrival.session_id for arrival in arrivals}
     markers, entry = await asyncio.gather(
@@ -40,7 +40,7 @@ async def take_in(
     written = ""
     for index, arrival in enumerate(arrivals):
         deleted = markers.last_deleted(arrival.session_id) if backfill else ""
-        if not markers.erase(arrival) and not (deleted and arrival.said_at <= stamp_ms(deleted)):
+        if not markers.covers(arrival) and not (deleted and arrival.said_at <= stamp_ms(deleted)):
             by_id[arrival.id].append(index)
             written = written if arrival.deleted else max(written, arrival.accepted)
     if written:
@@ -50,7 +50,7 @@ async def take_in(
 
     def absorb(id: str, stored: MessageRecord | None) -> MessageRecord | None:
         # One that is only waiting for its sweep counts as gone.
-        current = None if stored and markers.erase(stored) else stored
+        current = None if stored and markers.covers(stored) else stored
         result = None
         for index in by_id[id]:
             before = result or current
@@ -71,4 +71,4 @@ async def take_in(
     if written:
         profile.wake("window")
         profile.wake("embed")
-    return Taken(changed, found, [message for message in stored.values() if message.stale])
+    return IntakeResult(changed, found, [message for message in stored.values() if message.stale])

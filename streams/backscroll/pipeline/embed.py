@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from backscroll.inference.embedder import Embedder, Vectors
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.pacing import paced
 from backscroll.store import tags
 from backscroll.store.indexing import embedded_text, passages
@@ -23,14 +23,14 @@ PARTS_AT_ONCE = 2
 S = TypeVar("S", MessageRecord, MemoryRecord)
 
 
-async def embed_turn(profile: Workspace, embedder: Embedder) -> float | None:
+async def embed_pending(profile: ProfileContext, embedder: Embedder) -> float | None:
     """Embeds some of what has no vectors. Returns 0 if there may be more, else None."""
     await profile.catch_up()
     more = await _embed_some(profile, embedder, MemoryRecord)
     return 0 if await _embed_some(profile, embedder, MessageRecord) or more else None
 
 
-async def _embed_some(profile: Workspace, embedder: Embedder, kind: type[S]) -> bool:
+async def _embed_some(profile: ProfileContext, embedder: Embedder, kind: type[S]) -> bool:
     records, more = await profile.records.batch(kind, tags.DUE_EMBED, limit=TURN_RECORDS)
     taken = size = 0
     while taken < len(records) and size < TURN_CHARACTERS:
@@ -40,7 +40,7 @@ async def _embed_some(profile: Workspace, embedder: Embedder, kind: type[S]) -> 
     return more or taken < len(records)
 
 
-async def embed(profile: Workspace, embedder: Embedder, records: Sequence[S]) -> None:
+async def embed(profile: ProfileContext, embedder: Embedder, records: Sequence[S]) -> None:
     """Gives vectors to those of the records that should have them and have none from this model."""
     due = [record for record in records if record.embedded != embedder.name and embedded_text(record)]
     slots = asyncio.Semaphore(PARTS_AT_ONCE)
@@ -63,12 +63,14 @@ async def _vectors(embedder: Embedder, records: Sequence[S]) -> dict[str, Vector
     return vectors
 
 
-async def _attach(profile: Workspace, model: str, records: Sequence[S], vectors: dict[str, Vectors]) -> None:
+async def _attach(
+    profile: ProfileContext, model: str, records: Sequence[S], vectors: dict[str, Vectors]
+) -> None:
     texts = {record.id: embedded_text(record) for record in records}
 
     def attach(record: S) -> S | None:
         if record.embedded == model or embedded_text(record) != texts[record.id]:
             return None
-        return record.but(embedded=model)
+        return record.replace(embedded=model)
 
-    await profile.records.amend(records, attach, vectors)
+    await profile.records.update_existing(records, attach, vectors)

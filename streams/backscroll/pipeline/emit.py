@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from backscroll.memories.chains import holds, joined_late
-from backscroll.memories.context import Workspace
+from backscroll.memories.chains import is_supported, with_late_statements
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.materialise import reopen_sources, settle
+from backscroll.memories.materialise import materialise, reopen_sources
 from backscroll.store.records import ChainRecord, ChunkRecord, MessageRecord, Statement
 
 
-async def apply_chunk(profile: Workspace, chunk: ChunkRecord) -> None:
+async def emit_memories(profile: ProfileContext, chunk: ChunkRecord) -> None:
     """Applies the chunk's stored result, if it has one, and removes the chunk."""
     while True:
         whole = await add_statements(profile, chunk.result or ())
@@ -23,26 +23,28 @@ async def apply_chunk(profile: Workspace, chunk: ChunkRecord) -> None:
         chunk = changed
 
 
-async def add_statements(profile: Workspace, statements: Sequence[Statement]) -> bool:
+async def add_statements(profile: ProfileContext, statements: Sequence[Statement]) -> bool:
     """Safe to repeat. Returns False if some were left out because a source has been edited or deleted."""
     if not statements:
         return True
     messages = await live_messages(profile, (source.id for s in statements for source in s.sources))
-    dead = [statement for statement in statements if not holds(statement, messages)]
+    dead = [statement for statement in statements if not is_supported(statement, messages)]
     await reopen_sources(profile, dead, messages)
 
     additions: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
-        if holds(statement, messages):
+        if is_supported(statement, messages):
             additions[statement.chain].append(_as_forgotten(statement, messages))
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
         known = {statement.id for statement in chain.statements}
-        return joined_late(chain, [statement for statement in additions[id] if statement.id not in known])
+        return with_late_statements(
+            chain, [statement for statement in additions[id] if statement.id not in known]
+        )
 
     chains = await profile.records.update(ChainRecord, additions, add)
-    await settle(profile, list(chains.values()))
+    await materialise(profile, list(chains.values()))
     return not dead
 
 
@@ -54,4 +56,4 @@ def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -
         for hidden in messages[source.id].forgotten
         if hidden.span[0] < source.span[1] and source.span[0] < hidden.span[1]
     ]
-    return statement.but(forgotten_at=max(times)) if times else statement
+    return statement.replace(forgotten_at=max(times)) if times else statement

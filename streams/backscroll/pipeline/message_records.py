@@ -16,7 +16,7 @@ from backscroll.store.records import Forgotten, MessageRecord, Span
 _FROM_THE_ORIGINAL = ("role", "author", "author_id", "thread_id", "url", "said_at", "utc_offset", "arrival")
 
 
-def arriving(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
+def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
     """The record that a message would be if it were the first of its name."""
     version = content_id(session_id, message.role, message.content, message.author, message.external_id)
     said = message.timestamp
@@ -40,15 +40,15 @@ def arriving(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
     )
 
 
-def editing(
+def edit_record(
     session_id: str, external_id: str, content: str, edited_at: datetime | None, stamp: Stamp
 ) -> MessageRecord:
     message = Message(content=content, external_id=external_id, timestamp=edited_at, edited_at=edited_at)
-    record = arriving(message, session_id, stamp)
-    return record.but(awaits_original=True, versions=(), edited=record.edited or stamp)
+    record = message_record(message, session_id, stamp)
+    return record.replace(awaits_original=True, versions=(), edited=record.edited or stamp)
 
 
-def deleting(id: str, session_id: str, stamp: Stamp) -> MessageRecord:
+def tombstone_record(id: str, session_id: str, stamp: Stamp) -> MessageRecord:
     """The marker that keeps a message deleted."""
     return MessageRecord(
         id=id, session_id=session_id, said_at=0, arrival=stamp, accepted=stamp, revision=stamp, deleted=True
@@ -67,20 +67,22 @@ def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | N
     if stored.deleted:
         return None
     if new.deleted:
-        return new.but(stale=True)
+        return new.replace(stale=True)
     if stored.external_id is None:
         return None
 
     merged = stored
     if stored.awaits_original and not new.awaits_original:
         original = {name: getattr(new, name) for name in _FROM_THE_ORIGINAL}
-        merged = rederived(merged, new.revision).but(**original, awaits_original=False)
+        merged = invalidated(merged, new.revision).replace(**original, awaits_original=False)
     if _wins(stored, new):
-        merged = merged.but(edited=new.edited, versions=tuple(dict.fromkeys(stored.versions + new.versions)))
+        merged = merged.replace(
+            edited=new.edited, versions=tuple(dict.fromkeys(stored.versions + new.versions))
+        )
         if new.content != stored.content:
             merged = _reworded(merged, new)
         if merged.awaits_original and merged.said_at != new.said_at:
-            merged = rederived(merged, new.revision).but(said_at=new.said_at, utc_offset=new.utc_offset)
+            merged = invalidated(merged, new.revision).replace(said_at=new.said_at, utc_offset=new.utc_offset)
     return None if merged is stored else merged
 
 
@@ -93,7 +95,7 @@ def _wins(stored: MessageRecord, new: MessageRecord) -> bool:
 
 def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
     forgotten = still_forgotten(stored, new.content)
-    return rederived(stored, new.revision).but(content=new.content, forgotten=forgotten)
+    return invalidated(stored, new.revision).replace(content=new.content, forgotten=forgotten)
 
 
 def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...]:
@@ -110,6 +112,6 @@ def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...
     return tuple(Forgotten(span=span, at=at) for span, at in sorted(times.items()))
 
 
-def rederived(message: MessageRecord, stamp: Stamp) -> MessageRecord:
+def invalidated(message: MessageRecord, stamp: Stamp) -> MessageRecord:
     """The message with its statements dead and every later step due again."""
-    return message.but(revision=stamp, chunk="", embedded="", stale=True, exported_revision="")
+    return message.replace(revision=stamp, chunk="", embedded="", stale=True, exported_revision="")

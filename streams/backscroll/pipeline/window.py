@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, read_markers
 from backscroll.model.clock import Stamp, now_ms, stamp_ms
 from backscroll.model.ids import named_message_id
@@ -61,7 +61,7 @@ def cut(messages: Sequence[MessageRecord]) -> tuple[list[list[MessageRecord]], l
     return ([*full, window], []) if size >= CHUNK_CHARACTERS else (full, window)
 
 
-async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
+async def close_due_windows(profile: ProfileContext, policy: WindowPolicy) -> float | None:
     """Closes the windows that are due. Returns the seconds until another is, or None if none is open."""
     await profile.catch_up()
     sessions, more = await _open_sessions(profile)
@@ -72,7 +72,7 @@ async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
     waits = []
     for messages, whole in sessions.values():
         await drop_erased(profile, messages, markers)
-        live = [message for message in messages if not markers.erase(message)]
+        live = [message for message in messages if not markers.covers(message)]
         closing += [[message] for message in live if message.remembered]
         full, rest = cut([message for message in live if not message.remembered])
         closing += full
@@ -85,7 +85,7 @@ async def window_turn(profile: Workspace, policy: WindowPolicy) -> float | None:
     return 0 if more and (closing or not waits) else min(waits, default=None)
 
 
-async def _open_sessions(profile: Workspace) -> tuple[dict[str, _Open], bool]:
+async def _open_sessions(profile: ProfileContext) -> tuple[dict[str, _Open], bool]:
     """About a turn's worth of open messages by session, and whether there are more."""
     page, more = await profile.records.batch(MessageRecord, tags.DUE_WINDOW, limit=TURN_MESSAGES)
     sessions: dict[str, list[MessageRecord]] = defaultdict(list)
@@ -108,7 +108,7 @@ async def _open_sessions(profile: Workspace) -> tuple[dict[str, _Open], bool]:
 
 
 async def close_windows(
-    profile: Workspace, windows: Sequence[Sequence[MessageRecord]], *, modelled: bool
+    profile: ProfileContext, windows: Sequence[Sequence[MessageRecord]], *, modelled: bool
 ) -> None:
     if not windows:
         return
@@ -119,7 +119,11 @@ async def close_windows(
 
 
 async def claim(
-    profile: Workspace, chunks: Sequence[ChunkRecord], messages: Sequence[MessageRecord], *, modelled: bool
+    profile: ProfileContext,
+    chunks: Sequence[ChunkRecord],
+    messages: Sequence[MessageRecord],
+    *,
+    modelled: bool,
 ) -> dict[str, MessageRecord]:
     """Gives each chunk those of its members that no other has. Returns the messages as they now are."""
     places = {member.id: (chunk.id, member) for chunk in chunks for member in chunk.members}
@@ -129,12 +133,12 @@ async def claim(
         ours = message.edition == member.edition and message.chunk in ("", chunk_id)
         if not ours or (message.chunk, message.modelled) == (chunk_id, modelled):
             return None
-        return message.but(chunk=chunk_id, follows=member.follows, modelled=modelled)
+        return message.replace(chunk=chunk_id, follows=member.follows, modelled=modelled)
 
-    return await profile.records.amend(messages, take)
+    return await profile.records.update_existing(messages, take)
 
 
-async def _chunk(profile: Workspace, window: Sequence[MessageRecord]) -> ChunkRecord:
+async def _chunk(profile: ProfileContext, window: Sequence[MessageRecord]) -> ChunkRecord:
     first = window[0]
     # The latest messages of each thread, nearest first.
     tails: dict[str | None, tuple[str, ...]] = {}
@@ -159,12 +163,12 @@ async def _chunk(profile: Workspace, window: Sequence[MessageRecord]) -> ChunkRe
     )
 
 
-async def _predecessors(profile: Workspace, message: MessageRecord) -> tuple[str, ...]:
+async def _predecessors(profile: ProfileContext, message: MessageRecord) -> tuple[str, ...]:
     if message.remembered:
         return ()
-    strand = tags.strand(message.session_id, message.thread_id)
+    thread = tags.thread(message.session_id, message.thread_id)
     earlier = await profile.records.scan(
-        MessageRecord, strand, before=message.position, limit=OVERLAP_MESSAGES, descending=True
+        MessageRecord, thread, before=message.position, limit=OVERLAP_MESSAGES, descending=True
     )
     ids = [record.id for record in earlier]
     if message.thread_id:

@@ -7,11 +7,11 @@ from itertools import islice
 from operator import attrgetter
 
 from backscroll.inference.embedder import Embedder
-from backscroll.language.matching import Wanted
+from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import Candidate
 from backscroll.recall.rank import candidates, signals
-from backscroll.recall.rank.fusion import Lead, fuse, lead_for
-from backscroll.recall.rank.loading import read
+from backscroll.recall.rank.fusion import FusedHit, fuse, fused_for
+from backscroll.recall.rank.loading import load_hits
 from backscroll.recall.rank.relevance import Relevance
 from backscroll.recall.search import channels
 from backscroll.recall.search.analysis import Analysis
@@ -19,18 +19,18 @@ from backscroll.recall.search.question import Question, prepare
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
 
-__all__ = ["Evidence", "Question", "prepare", "retrieve"]
+__all__ = ["Question", "RankedHit", "prepare", "retrieve"]
 
 # As shares of the channels' depth.
-LENDERS = 0.3
+EXPANDED = 0.3
 LOADED = 0.5
-# Folding and deletions leave fewer candidates than there were leads.
-SPARE_LEADS = 10
+# Folding and deletions leave fewer candidates than there were hits.
+SPARE_HITS = 10
 REPEATS_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RankedHit:
     candidate: Candidate
     record: MemoryRecord | MessageRecord
     relevant: bool
@@ -39,39 +39,39 @@ class Evidence:
 
 async def retrieve(
     records: Collection, question: Question, analysis: Analysis, embedder: Embedder
-) -> list[Evidence]:
+) -> list[RankedHit]:
     """The best evidence, best first."""
     request = question.request
     depth = channels.depth(request)
-    hits = await channels.search_channels(records, question, analysis, embedder)
-    leads = fuse(hits, analysis.topic_keys, depth)
+    by_channel = await channels.search_channels(records, question, analysis, embedder)
+    fused_hits = fuse(by_channel, analysis.topic_keys, depth)
 
-    lenders = _best(leads.values(), "match", int(depth * LENDERS))
-    for reply in await channels.search_replies(records, request, [lead.id for lead in lenders]):
-        lead_for(leads, reply.id, reply)
-    signals.lend(leads)
-    signals.read_cards(leads, question, analysis)
+    expanded = _best(fused_hits.values(), "match", int(depth * EXPANDED))
+    for reply in await channels.search_replies(records, request, [fused.id for fused in expanded]):
+        fused_for(fused_hits, reply.id, reply)
+    signals.add_context_signals(fused_hits)
+    signals.add_feature_signals(fused_hits, question, analysis)
 
-    best = _best(leads.values(), "score", max(int(depth * LOADED), request.limit + SPARE_LEADS))
-    wanted = Wanted(question.subject_terms(analysis.terms))
-    readings = await read(records, best, request, wanted)
-    candidates.read_words(readings, question, wanted)
-    is_relevant = Relevance(question, wanted, readings)
+    best = _best(fused_hits.values(), "score", max(int(depth * LOADED), request.limit + SPARE_HITS))
+    query_terms = QueryTerms(question.subject_terms(analysis.terms))
+    loaded = await load_hits(records, best, request, query_terms)
+    candidates.add_text_signals(loaded, question, query_terms)
+    is_relevant = Relevance(question, query_terms, loaded)
     return [
-        Evidence(candidates.present(reading, score), reading.record, is_relevant(reading))
-        for reading, score in islice(candidates.ranked(readings), request.limit)
+        RankedHit(candidates.to_candidate(hit, score), hit.record, is_relevant(hit))
+        for hit, score in islice(candidates.ranked(loaded), request.limit)
     ]
 
 
-def _best(leads: Iterable[Lead], by: str, count: int) -> list[Lead]:
+def _best(fused_hits: Iterable[FusedHit], by: str, count: int) -> list[FusedHit]:
     """Among equals the latest, and only a few that say the very same."""
     measure = attrgetter(by)
     repeats: dict[int, int] = defaultdict(int)
-    best: list[Lead] = []
-    for lead in sorted(leads, key=lambda lead: (measure(lead), lead.card["at"]), reverse=True):
-        repeats[lead.card["checksum"]] += 1
-        if repeats[lead.card["checksum"]] <= REPEATS_SHOWN:
-            best.append(lead)
+    best: list[FusedHit] = []
+    for fused in sorted(fused_hits, key=lambda fused: (measure(fused), fused.features["at"]), reverse=True):
+        repeats[fused.features["checksum"]] += 1
+        if repeats[fused.features["checksum"]] <= REPEATS_SHOWN:
+            best.append(fused)
             if len(best) == count:
                 break
     return best

@@ -6,16 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.versions import TASK_LIFETIME_MS, derive, runs, status_at
+from backscroll.memories.versions import TASK_LIFETIME_MS, derive, status_at, version_runs
 from backscroll.model.clock import from_ms, now_ms, sortable
 from backscroll.model.memory import MemoryType
 from backscroll.store import tags
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
 
 LINE_CHARACTERS = 400
-# No line is shorter, which bounds how many memories are worth reading.
+# No line is shorter, which bounds how many memories are worth hit.
 SHORTEST_LINE_CHARACTERS = 20
 RECENT_EVENTS = 20
 LAST_MESSAGES = 10
@@ -41,7 +41,7 @@ class _Section:
     share: int = 1
 
 
-async def summary(profile: Workspace, session_id: str | None, budget: int) -> str:
+async def summary(profile: ProfileContext, session_id: str | None, budget: int) -> str:
     """At most `budget` characters; empty if there is nothing to tell."""
     await profile.refresh()
     width = min(LINE_CHARACTERS, budget // 2)
@@ -74,7 +74,7 @@ def _fitted(sections: Sequence[_Section], room: int) -> list[list[str]]:
     return kept
 
 
-async def _memories(profile: Workspace, kind: MemoryType, limit: int, width: int) -> _Section:
+async def _memories(profile: ProfileContext, kind: MemoryType, limit: int, width: int) -> _Section:
     memories = await profile.records.scan(
         MemoryRecord,
         tags.status("current"),
@@ -92,7 +92,7 @@ async def _memories(profile: Workspace, kind: MemoryType, limit: int, width: int
     return _Section(heading, lines, share)
 
 
-async def _last_session(profile: Workspace, session_id: str | None, width: int) -> _Section:
+async def _last_session(profile: ProfileContext, session_id: str | None, width: int) -> _Section:
     scan = profile.records.scan
     if session_id is None:
         latest = await scan(MessageRecord, tags.SAID, limit=1, descending=True)
@@ -113,11 +113,11 @@ async def _last_session(profile: Workspace, session_id: str | None, width: int) 
     return _Section(_LAST_SESSION, lines)
 
 
-async def _outdated(profile: Workspace, messages: Sequence[MessageRecord]) -> set[str]:
+async def _outdated(profile: ProfileContext, messages: Sequence[MessageRecord]) -> set[str]:
     """The messages that state something which has been replaced, or has expired."""
     ids: set[str] = set()
     for chain in await profile.records.scan(ChainRecord, [tags.cites(message.id) for message in messages]):
-        for memory, run in zip(derive(chain), runs(chain).values(), strict=True):
+        for memory, run in zip(derive(chain), version_runs(chain).values(), strict=True):
             if status_at(memory, now_ms()) in ("superseded", "expired"):
                 ids.update(statement.latest.id for statement in run)
     return ids

@@ -9,7 +9,7 @@ from backscroll.rules import vocabulary as known
 from backscroll.rules.vocabulary import ADVERBS, DAY, NAME, NOUNS, PERSON, any_of, pattern
 
 
-class Setting(NamedTuple):
+class AttributeValue(NamedTuple):
     topic: str
     value: str
 
@@ -91,17 +91,17 @@ _SYNONYMS = {
 }
 
 
-def read_setting(words: str, speaker: Speaker) -> Setting | None:
+def read_attribute(words: str, speaker: Speaker) -> AttributeValue | None:
     """Return the attribute that a clause sets and its value, if it plainly sets one."""
     if _SCOPED.search(words):
         return None
     for attribute, form in _PERSONAL:
         if (match := form.match(words)) and (value := values.of_person(attribute, match["value"], words)):
-            return Setting(person_topic(match["person"], attribute, speaker), value)
+            return AttributeValue(person_topic(match["person"], attribute, speaker), value)
     if match := _AGE.match(words):
-        return Setting(person_topic(match["person"], "age", speaker), match["value"])
+        return AttributeValue(person_topic(match["person"], "age", speaker), match["value"])
     if (match := _LISTENS.match(words)) and values.of_attribute("port", words[match.start("value") :], words):
-        return Setting(thing_topic(match, speaker, "port"), match["value"])
+        return AttributeValue(thing_topic(match, speaker, "port"), match["value"])
     for form in (*_STATES, _HABIT):
         if (match := form.match(words)) and (setting := _thing_setting(match, speaker)):
             return setting
@@ -146,7 +146,7 @@ def _joined(text: str) -> str:
     return "-".join(key_words(text))
 
 
-def _thing_setting(match: re.Match[str], speaker: Speaker) -> Setting | None:
+def _thing_setting(match: re.Match[str], speaker: Speaker) -> AttributeValue | None:
     words, rest = _thing_words(match), match["value"]
     if not words or _is_one_of_several(words, _owner(match)):
         return None
@@ -159,7 +159,7 @@ def _thing_setting(match: re.Match[str], speaker: Speaker) -> Setting | None:
         value = values.of_attribute("lead", rest, match.string)
     else:
         return _when_or_where(match, speaker, head)
-    return Setting(thing_topic(match, speaker), value) if value else None
+    return AttributeValue(thing_topic(match, speaker), value) if value else None
 
 
 def _is_one_of_several(words: list[str], owner: str) -> bool:
@@ -169,33 +169,33 @@ def _is_one_of_several(words: list[str], owner: str) -> bool:
     return unclear or words[0] in known.OCCASIONS or words[0] in known.COUNTLESS
 
 
-def _when_or_where(match: re.Match[str], speaker: Speaker, head: str) -> Setting | None:
+def _when_or_where(match: re.Match[str], speaker: Speaker, head: str) -> AttributeValue | None:
     rest = match["value"]
     if moment := values.moment(rest):
         attribute, value = moment
         implied = head == attribute or (head in known.DATED and attribute == "day")
-        return Setting(thing_topic(match, speaker, None if implied else attribute), value)
+        return AttributeValue(thing_topic(match, speaker, None if implied else attribute), value)
     if head in known.SERVICES and (url := _URL.match(rest)):
-        return Setting(thing_topic(match, speaker, "url"), url["value"])
+        return AttributeValue(thing_topic(match, speaker, "url"), url["value"])
     place = _PLACE.match(rest)
     if head in known.PLACES and (place or "old" in match.re.groupindex):
         value = values.trimmed(rest[place.end() if place else 0 :])
         if values.is_name(value, match.string):
-            return Setting(thing_topic(match, speaker, "location"), value)
+            return AttributeValue(thing_topic(match, speaker, "location"), value)
     return None
 
 
-def _owner_of_thing(words: str, speaker: Speaker) -> Setting | None:
+def _owner_of_thing(words: str, speaker: Speaker) -> AttributeValue | None:
     match = _OWNS.match(words)
     thing = _thing_words(match) if match else []
     # "The project" could be any project.
     if not match or len(thing) <= 1 or thing[-1] not in known.OWNED:
         return None
     owner = speaker.subject if match["value"].lower() == "i" else _joined(match["value"])
-    return Setting(thing_topic(match, speaker, "lead" if match["leads"] else "owner"), owner)
+    return AttributeValue(thing_topic(match, speaker, "lead" if match["leads"] else "owner"), owner)
 
 
-def _price(words: str, speaker: Speaker) -> Setting | None:
+def _price(words: str, speaker: Speaker) -> AttributeValue | None:
     match = _COSTS.match(words)
     thing = _thing_words(match) if match else []
     if not match or not thing or _is_one_of_several(thing, _owner(match)):
@@ -206,14 +206,14 @@ def _price(words: str, speaker: Speaker) -> Setting | None:
     # A price by the year or by the seat stands beside the monthly one.
     attribute = "-per-".join(["price", *_PER.findall(match["value"])])
     value = values.of_attribute("price", match["value"], words)
-    return Setting(thing_topic(match, speaker, attribute), value) if value else None
+    return AttributeValue(thing_topic(match, speaker, attribute), value) if value else None
 
 
-def _product_switch(words: str, speaker: Speaker) -> Setting | None:
+def _product_switch(words: str, speaker: Speaker) -> AttributeValue | None:
     if match := _SWITCHED.match(words) or _REPLACED.match(words):
         value = values.trimmed(match["value"])
         for attribute, names in known.PRODUCTS.items():
             named = {value.lower(), (match["old"] or value).lower()}
             if named <= names and " for " not in match["value"]:
-                return Setting(person_topic(match["person"], attribute, speaker), value)
+                return AttributeValue(person_topic(match["person"], attribute, speaker), value)
     return None

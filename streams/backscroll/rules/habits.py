@@ -1,7 +1,7 @@
 """What somebody is or does, keyed by the whole predicate so that only its denial replaces it."""
 
 from backscroll.language.topic_keys import Speaker, key_words
-from backscroll.rules.attributes import Setting, person_topic
+from backscroll.rules.attributes import AttributeValue, person_topic
 from backscroll.rules.vocabulary import ADVERBS, NAME, NOUNS, any_of, pattern
 
 _WHO = rf"(?P<person>i|we|{NAME})"
@@ -19,11 +19,11 @@ _FORMS = [
 ]
 
 
-def read_habit(words: str, speaker: Speaker) -> Setting | None:
+def read_habit(words: str, speaker: Speaker) -> AttributeValue | None:
     for form in _FORMS:
         if match := form.match(words):
             attribute = "habit." + "-".join(key_words(match["predicate"]))
-            return Setting(
+            return AttributeValue(
                 person_topic(match["person"], attribute, speaker), "no" if match["denied"] else "yes"
             )
     return None

@@ -2,7 +2,7 @@
 
 from backscroll.language.topic_keys import SHARED, Speaker, key_words, topic_key
 from backscroll.language.verbs import PAST_TENSE
-from backscroll.rules.attributes import Setting
+from backscroll.rules.attributes import AttributeValue
 from backscroll.rules.vocabulary import CAPITAL, NOUNS, any_of, pattern
 
 _FROM_NOW = any_of("from_now_on going_forward in_future in_the_future from_here_on as_a_rule by_default")
@@ -69,12 +69,12 @@ _FROM_NOW_PHRASE = pattern(
 )
 
 
-def read_rule(words: str, lead_in: str, speaker: Speaker) -> Setting | None:
+def read_rule(words: str, lead_in: str, speaker: Speaker) -> AttributeValue | None:
     """Key a rule by what it governs, so that only its opposite replaces it."""
     opening = _OPENING.match(words)
     condition, order = (opening[0], words[opening.end() :]) if opening else ("", words)
     if named := _FORM_OF_ADDRESS.match(order):
-        return Setting(speaker.topic("form-of-address"), named["value"])
+        return AttributeValue(speaker.topic("form-of-address"), named["value"])
     standing = bool(_STANDING.search(words) or _RULE_LABEL.search(lead_in))
     if (match := _MARKED.match(order)) and not _NO_RULE.match(match["rule"]):
         rule, wanted = match["rule"], not match["never"]
@@ -88,7 +88,7 @@ def read_rule(words: str, lead_in: str, speaker: Speaker) -> Setting | None:
         return None
     governed = _FROM_NOW_PHRASE.sub("", f"{rule} {condition}").strip()
     if wanted and (language := _REPLY_LANGUAGE.match(governed)):
-        return Setting(speaker.topic("reply-language"), language["value"])
+        return AttributeValue(speaker.topic("reply-language"), language["value"])
     attribute = "rule." + "-".join(key_words(governed))
     topic = speaker.topic(attribute) if _PERSONAL.search(governed) else topic_key(f"{SHARED}.{attribute}")
-    return Setting(topic, "always" if wanted else "never")
+    return AttributeValue(topic, "always" if wanted else "never")

@@ -12,7 +12,7 @@ from backscroll.language.sentences import sentence_spans
 from backscroll.language.terms import normalised
 from backscroll.language.topic_keys import Speaker
 from backscroll.rules import kinds
-from backscroll.rules.attributes import Setting, read_setting
+from backscroll.rules.attributes import AttributeValue, read_attribute
 from backscroll.rules.habits import read_habit
 from backscroll.rules.instructions import read_rule
 from backscroll.rules.screening import Clause, clauses, own_sentences
@@ -42,7 +42,7 @@ ReadingType = Literal["fact", "instruction", "event", "task"]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedStatement:
     """A statement at `start:end`.
 
     Two readings of one type and topic restate each other when their claims are equal. If they are
@@ -59,68 +59,72 @@ class Reading:
 
 def read_statements(
     text: str, speaker: str | None, speaker_id: str | None, said_at: datetime
-) -> list[Reading]:
+) -> list[ParsedStatement]:
     """Return what is worth remembering in one message, in order."""
     return list(islice(_distinct_readings(text, Speaker(speaker, speaker_id), said_at), MAX_READINGS))
 
 
-def read_note(text: str, speaker: str | None, speaker_id: str | None, said_at: datetime) -> Reading:
+def read_note(text: str, speaker: str | None, speaker_id: str | None, said_at: datetime) -> ParsedStatement:
     """Read an explicit note as one statement. Only a note that says one thing can replace another."""
     who = Speaker(speaker, speaker_id)
     sentences = sentence_spans(text)
-    readings = read_statements(text, speaker, speaker_id, said_at) if len(sentences) == 1 else []
-    if len(readings) == 1 and (readings[0].start, readings[0].end) == sentences[0]:
-        return replace(readings[0], start=0, end=len(text))
-    return Reading(0, len(text), "fact", None, False, _claim(text, who, find_dates(text, said_at)))
+    found = read_statements(text, speaker, speaker_id, said_at) if len(sentences) == 1 else []
+    if len(found) == 1 and (found[0].start, found[0].end) == sentences[0]:
+        return replace(found[0], start=0, end=len(text))
+    return ParsedStatement(0, len(text), "fact", None, False, _claim(text, who, find_dates(text, said_at)))
 
 
-def _distinct_readings(text: str, speaker: Speaker, said_at: datetime) -> Iterator[Reading]:
+def _distinct_readings(text: str, speaker: Speaker, said_at: datetime) -> Iterator[ParsedStatement]:
     seen: set[tuple[str | None, str]] = set()
     for sentence in islice(own_sentences(text, speaker.name), MAX_SENTENCES):
-        for reading in _read_sentence(text, sentence, speaker, said_at):
-            if (reading.topic, reading.claim) not in seen:
-                seen.add((reading.topic, reading.claim))
-                yield reading
+        for parsed in _read_sentence(text, sentence, speaker, said_at):
+            if (parsed.topic, parsed.claim) not in seen:
+                seen.add((parsed.topic, parsed.claim))
+                yield parsed
 
 
-def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datetime) -> list[Reading]:
+def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datetime) -> list[ParsedStatement]:
     # "From now on we deploy on Mondays" has the form of a rule, but gives the day a new value.
     undated, announced = _FROM_NOW.subn("", sentence.words)
-    sets_value = announced and read_setting(undated, speaker)
+    sets_value = announced and read_attribute(undated, speaker)
     if not sets_value and (rule := read_rule(sentence.words, sentence.lead_in, speaker)):
         return [
-            Reading(sentence.start, sentence.end, "instruction", rule.topic, True, normalised(rule.value))
+            ParsedStatement(
+                sentence.start, sentence.end, "instruction", rule.topic, True, normalised(rule.value)
+            )
         ]
     parts = clauses(text, sentence)
     if _AFTERTHOUGHT.fullmatch(parts[-1].words):
         return []
-    readings: list[Reading] = []
+    found: list[ParsedStatement] = []
     # Doubt carries forward: nothing after "if" or "Bo says" is asserted.
     for part in parts:
         if not kinds.is_assertion(part.words):
             break
-        if reading := _read_clause(part, speaker, said_at):
-            readings.append(reading)
-    if len(parts) == 1 or not readings or any(reading.exclusive for reading in readings):
-        return readings
-    return [_plain_reading(sentence, readings[0].type, speaker, said_at)]
+        if parsed := _read_clause(part, speaker, said_at):
+            found.append(parsed)
+    if len(parts) == 1 or not found or any(parsed.exclusive for parsed in found):
+        return found
+    return [_plain_reading(sentence, found[0].type, speaker, said_at)]
 
 
-def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> Reading | None:
+def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> ParsedStatement | None:
     words = _FROM_NOW.sub("", clause.words)
     dates = find_dates(words, said_at)
     if dates and _FRONTED.match(words[: dates[0].start]):
         words = words[dates[0].end :].lstrip(", ")
     historic = any(said_at.date() - phrase.last > _RECENT_CHANGE for phrase in dates)
-    setting = None if _REMINISCENCE.search(words) else read_setting(words, speaker)
+    setting = None if _REMINISCENCE.search(words) else read_attribute(words, speaker)
     setting = setting or read_habit(words, speaker)
     if setting and (not historic or _YEARLY.search(setting.topic)):
-        return Reading(clause.start, clause.end, "fact", setting.topic, True, _value(setting, said_at))
+        return ParsedStatement(
+            clause.start, clause.end, "fact", setting.topic, True, _value(setting, said_at)
+        )
     kind = _kind(words, clause.lead_in, dated=bool(dates))
     return _plain_reading(clause, kind, speaker, said_at) if kind else None
 
 
-def _value(setting: Setting, said_at: datetime) -> str:
+def _value(setting: AttributeValue, said_at: datetime) -> str:
     value = _VALUE_NOISE.sub("", _with_labels(setting.value, find_dates(setting.value, said_at)))
     return _YEAR_OF_LABEL.sub("@", value) if _YEARLY.search(setting.topic) else value
 
@@ -137,12 +141,12 @@ def _kind(words: str, lead_in: str, *, dated: bool) -> ReadingType | None:
     return "fact" if kinds.is_fact(words) else None
 
 
-def _plain_reading(clause: Clause, kind: ReadingType, speaker: Speaker, said_at: datetime) -> Reading:
+def _plain_reading(clause: Clause, kind: ReadingType, speaker: Speaker, said_at: datetime) -> ParsedStatement:
     dates = find_dates(clause.words, said_at)
     claim = _claim(clause.words, speaker, dates)
     if kind == "event" and not dates:
         claim += f" @{said_at.date().isoformat()}"
-    return Reading(clause.start, clause.end, kind, None, False, claim)
+    return ParsedStatement(clause.start, clause.end, kind, None, False, claim)
 
 
 def _claim(words: str, speaker: Speaker, dates: list[DatePhrase]) -> str:

@@ -13,7 +13,7 @@ from backscroll.model.wire import Name, Wire, shown
 from backscroll.sources.files import File, Folder
 from backscroll.sources.json_stream import JsonStream
 from backscroll.sources.reader import Item, Options, Problem, Skip, attempt
-from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace
+from backscroll.sources.slack_message import ProfileContext, SlackMessage, SlackUser
 
 W = TypeVar("W", bound=Wire)
 
@@ -58,7 +58,7 @@ def days(
             each.is_private |= name != _PUBLIC_LIST
             channels[unicodedata.normalize("NFC", each.name or each.id)] = each
     public = {each.id: name for name, each in channels.items() if not each.is_private}
-    workspace = Workspace(users, public, zone=options.zone)
+    workspace = ProfileContext(users, public, zone=options.zone)
     bots = {user.id for user in users.values() if user.is_bot and (user.shown or "").lower() == _BOT_NAME}
 
     names = {each.id: name for name, each in channels.items()}

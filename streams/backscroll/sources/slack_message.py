@@ -94,7 +94,7 @@ def session_of(channel: str) -> str:
 
 
 @dataclass
-class Workspace:
+class ProfileContext:
     """The names behind a workspace's ids."""
 
     users: dict[str, SlackUser] = field(default_factory=dict)

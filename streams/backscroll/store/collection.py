@@ -147,7 +147,7 @@ class Collection:
             latest |= written | await self.get(kind, todo)
         return latest
 
-    async def amend(
+    async def update_existing(
         self,
         records: Sequence[T],
         change: Callable[[T], T | None],

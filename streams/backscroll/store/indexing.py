@@ -1,4 +1,4 @@
-"""How each record is made findable: its tags, its search terms, its card and the texts to embed."""
+"""How each record is made findable: its tags, its search terms, its rank features and the texts to embed."""
 
 import orjson
 
@@ -36,7 +36,7 @@ def to_document(record: Record) -> Document:
         case ChunkRecord():
             document.tags = _chunk_tags(record)
         case MarkerRecord(unswept=True):
-            document.tags = [tags.DUE_MEND]
+            document.tags = [tags.DUE_RECOVERY]
         case ProfileRecord():
             document.tags = [tags.namespace(record.namespace)]
     return document
@@ -77,7 +77,7 @@ def _awaits_vectors(record: Searchable) -> list[str]:
 def _index_message(message: MessageRecord, document: Document) -> None:
     document.tags = found = [tags.session(message.session_id), *_awaits_vectors(message)]
     if message.stale:
-        found.append(tags.DUE_MEND)
+        found.append(tags.DUE_RECOVERY)
     if message.deleted:
         return
     if not message.chunk:
@@ -85,13 +85,13 @@ def _index_message(message: MessageRecord, document: Document) -> None:
     if message.remembered:
         found.append(tags.REMEMBERED)
         return
-    found += [tags.SAID, tags.strand(message.session_id, message.thread_id)]
+    found += [tags.SAID, tags.thread(message.session_id, message.thread_id)]
     found += map(tags.follows, message.follows)
     found += map(tags.speaker, rank_features.name_words(message.author))
     if message.role == "user":
         found.append(tags.BY_PERSON)
     document.terms = index_terms(message.visible)
-    document.card = orjson.dumps(rank_features.of_message(message)).decode()
+    document.features = orjson.dumps(rank_features.of_message(message)).decode()
 
 
 def _index_memory(memory: MemoryRecord, document: Document) -> None:
@@ -104,10 +104,10 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
         *_awaits_vectors(memory),
     ]
     if memory.status != "forgotten":
-        card = rank_features.of_memory(memory)
-        found += map(tags.asked_as, card.get("keys", ()))
+        features = rank_features.of_memory(memory)
+        found += map(tags.asked_as, features.get("keys", ()))
         document.terms = index_terms("\n".join([memory.content, *memory.questions]))
-        document.card = orjson.dumps(card).decode()
+        document.features = orjson.dumps(features).decode()
 
 
 def _chain_tags(chain: ChainRecord) -> list[str]:
@@ -115,7 +115,7 @@ def _chain_tags(chain: ChainRecord) -> list[str]:
     found = {tags.cites(source.id) for source in sources} | {tags.session(s.session_id) for s in sources}
     if len({(s.claim, s.forgotten_at is None) for s in chain.statements}) > 1:
         found.add(tags.REVISED)
-    return [*found, *([tags.DUE_MEND] if chain.unsettled else [])]
+    return [*found, *([tags.DUE_RECOVERY] if chain.dirty else [])]
 
 
 def _chunk_tags(chunk: ChunkRecord) -> list[str]:

@@ -35,7 +35,7 @@ class Document:
     """The stamp that `Where.accepted_until` is compared with."""
     terms: str = ""
     """Tokens, split on spaces alone, then Porter-stemmed by the store."""
-    card: str = ""
+    features: str = ""
     """A little JSON that searches return without loading the document."""
 
 
@@ -90,7 +90,7 @@ class Hit:
     id: str
     score: float
     """Higher is better. For a vector search it is the cosine."""
-    card: dict[str, Any]
+    features: dict[str, Any]
 
 
 class Scope(ABC):

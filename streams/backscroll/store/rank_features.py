@@ -1,4 +1,4 @@
-"""Cards: what ranking knows of a message or memory before loading it. They are part of the stored format."""
+"""What ranking knows of a message or memory before loading it. They are part of the stored format."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,7 @@ _QUESTION_MARK = re.compile(r"\?(?!\w)|？")
 _ASKING_CHARACTERS = 300
 
 
-class Card(TypedDict, total=False):
+class RankFeatures(TypedDict, total=False):
     at: Required[int]
     """When it was said, in epoch milliseconds."""
     day: Required[int]
@@ -59,40 +59,42 @@ def name_words(author: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(NAME_WORD.findall(fold(author or ""))))[:_NAME_WORDS]
 
 
-def of_message(message: MessageRecord) -> Card:
+def of_message(message: MessageRecord) -> RankFeatures:
     text = message.visible
-    card = _of_origin(message, text)
+    features = _of_origin(message, text)
     if message.role != "user":
-        card["role"] = message.role
+        features["role"] = message.role
     if message.follows:
-        card["follows"] = message.follows
+        features["follows"] = message.follows
     elif message.chunk:
-        card["opens"] = True
+        features["opens"] = True
     if _QUESTION_MARK.search(text[-_ASKING_CHARACTERS:]):
-        card["asks"] = True
+        features["asks"] = True
         if _BARE_QUESTION.fullmatch(text):
-            card["bare"] = True
+            features["bare"] = True
     # Left to the write that adds the vectors, so that intake does not wait for it.
     if message.embedded and (dates := find_dates(text[:_DATED_CHARACTERS], message.said)):
-        card["about"] = [(phrase.first.toordinal(), phrase.last.toordinal()) for phrase in dates[:_PERIODS]]
-    return card
+        features["about"] = [
+            (phrase.first.toordinal(), phrase.last.toordinal()) for phrase in dates[:_PERIODS]
+        ]
+    return features
 
 
-def of_memory(memory: MemoryRecord) -> Card:
+def of_memory(memory: MemoryRecord) -> RankFeatures:
     opening, *others = memory.sources
-    card = _of_origin(opening, memory.content)
-    card["sources"] = [source.id for source in (opening, *others[1 - _SOURCES :])]
+    features = _of_origin(opening, memory.content)
+    features["sources"] = [source.id for source in (opening, *others[1 - _SOURCES :])]
     if memory.about:
-        card["about"] = [(memory.about[0].toordinal(), memory.about[1].toordinal())]
+        features["about"] = [(memory.about[0].toordinal(), memory.about[1].toordinal())]
     if memory.topic:
-        card["keys"] = _keys(memory.topic, opening.author)
+        features["keys"] = _keys(memory.topic, opening.author)
     if memory.type == "instruction":
-        card["instruction"] = True
-    return card
+        features["instruction"] = True
+    return features
 
 
-def _of_origin(origin: Origin, text: str) -> Card:
-    card = Card(
+def _of_origin(origin: Origin, text: str) -> RankFeatures:
+    features = RankFeatures(
         at=origin.said_at,
         day=day_of(origin.said_at, origin.utc_offset),
         session=_session_key(origin.session_id),
@@ -100,8 +102,8 @@ def _of_origin(origin: Origin, text: str) -> Card:
         checksum=crc32(text.encode(errors="replace")),
     )
     if words := name_words(origin.author):
-        card["by"] = " ".join(words)
-    return card
+        features["by"] = " ".join(words)
+    return features
 
 
 @lru_cache(maxsize=4096)

@@ -107,7 +107,7 @@ class MessageRecord(Origin, Record, kw_only=True):
     embedded: str = ""
     """The model that made its vectors."""
     stale: bool = False
-    """Edited or deleted, and what was derived from it is still to be mended."""
+    """Edited or deleted, and what was derived from it is still to be updated."""
 
     home: str = ""
     """If it came from an export, the scope of the profile that first accepted it."""
@@ -137,7 +137,7 @@ class MessageRecord(Origin, Record, kw_only=True):
 
     def reopen(self) -> Self:
         """The message, due to be windowed and extracted again."""
-        return self.but(chunk="", reopened=self.reopened + 1)
+        return self.replace(chunk="", reopened=self.reopened + 1)
 
     def cite(self, span: Span) -> Citation:
         return Citation(**Origin.fields_of(self), revision=self.revision, reread=self.reread, span=span)
@@ -194,15 +194,15 @@ class ChainRecord(_Plain, kw_only=True):
     statements: tuple[Statement, ...] = ()
     retired: tuple[str, ...] = ()
     """Ids of deleted memories, never given out again."""
-    doomed: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    pending_deletion: dict[str, tuple[str, ...]] = field(default_factory=dict, name="doomed")
     """Memories being deleted, with their statements' ids. Each is retired as the last of those dies."""
     forgets: dict[str, Stamp] = field(default_factory=dict)
     """The latest request to forget each id. An id can pass to a later version, which a replay must spare."""
     merged: Merge | None = None
-    """Set by consolidation: whatever is filed here is handed over."""
-    shown: dict[str, str] = field(default_factory=dict)
+    """Set by consolidation: statements that arrive here move to the other chain."""
+    published: dict[str, str] = field(default_factory=dict, name="shown")
     """Every memory that may be stored or on the change feed, with a digest of what was last published."""
-    unsettled: bool = False
+    dirty: bool = field(default=False, name="unsettled")
     """Changed since its memories were last derived."""
 
 

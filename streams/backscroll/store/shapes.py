@@ -14,7 +14,7 @@ from backscroll.store.interface import Kind, Token
 class Shape(Struct, omit_defaults=True):
     # Defaults are compared by identity. A memory's JSON is hashed, so its own must be None, 0 or empty.
 
-    def but(self, **changes: object) -> Self:
+    def replace(self, **changes: object) -> Self:
         return structs.replace(self, **changes)
 
     @classmethod
@@ -45,4 +45,4 @@ class Record(Shape, kw_only=True):
         return json.decode(text, type=cls)
 
     def to_json(self) -> str:
-        return json.encode(self.but(token=None) if self.token else self).decode()
+        return json.encode(self.replace(token=None) if self.token else self).decode()

@@ -11,8 +11,13 @@ Stage = Literal["window", "extract", "embed", "mend"]
 DUE_WINDOW = "due:window"
 DUE_EXTRACT = "due:extract"
 DUE_EMBED = "due:embed"
-DUE_MEND = "due:mend"
-DUE: dict[Stage, str] = {"window": DUE_WINDOW, "extract": DUE_EXTRACT, "embed": DUE_EMBED, "mend": DUE_MEND}
+DUE_RECOVERY = "due:mend"
+DUE: dict[Stage, str] = {
+    "window": DUE_WINDOW,
+    "extract": DUE_EXTRACT,
+    "embed": DUE_EMBED,
+    "mend": DUE_RECOVERY,
+}
 FAILED = "failed"
 TROUBLED = "troubled"
 
@@ -30,7 +35,7 @@ def session(session_id: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def strand(session_id: str, thread_id: str | None) -> str:
+def thread(session_id: str, thread_id: str | None) -> str:
     """A thread, or what is said in a session outside its threads."""
     return f"strand:{digest(session_id, thread_id)[:16]}"
 

@@ -17,9 +17,9 @@ from backscroll.web.envelope import Ingested, Page, PageInfo, Reply
 from backscroll.web.operations import Messages, ingest_in_batches
 from backscroll.web.routing import (
     PROFILE,
-    Addressed,
-    Calling,
+    CallerDep,
     NamespaceSegment,
+    ProfileDep,
     Segment,
     api_router,
     decoded,
@@ -58,13 +58,13 @@ class Conversation(Messages):
 
 
 @router.post("/namespaces", status_code=201)
-async def create_namespace(caller: Calling, body: NewNamespace) -> Reply[NamespaceEntry]:
+async def create_namespace(caller: CallerDep, body: NewNamespace) -> Reply[NamespaceEntry]:
     created = await caller.call(ProfileRef.whole(body.name), requests.CreateNamespace())
     return Reply(result=NamespaceEntry(**dict(created)))
 
 
 @router.get("/namespaces")
-async def list_namespaces(caller: Calling, query: Annotated[Paging, Query()]) -> Page[NamespaceEntry]:
+async def list_namespaces(caller: CallerDep, query: Annotated[Paging, Query()]) -> Page[NamespaceEntry]:
     """The namespaces that the token is for, by name."""
     request = requests.ListNamespaces(limit=query.per_page, cursor=query.cursor)
     page = await caller.call(ProfileRef.whole(DEFAULT_NAMESPACE), request)
@@ -74,33 +74,33 @@ async def list_namespaces(caller: Calling, query: Annotated[Paging, Query()]) ->
 
 
 @router.get("/namespaces/{namespace}")
-async def get_namespace(caller: Calling, namespace: NamespaceSegment) -> Reply[NamespaceEntry]:
+async def get_namespace(caller: CallerDep, namespace: NamespaceSegment) -> Reply[NamespaceEntry]:
     found = await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.GetNamespace())
     return Reply(result=NamespaceEntry(**dict(found)))
 
 
 @router.delete("/namespaces/{namespace}")
-async def delete_namespace(caller: Calling, namespace: NamespaceSegment) -> Reply[None]:
+async def delete_namespace(caller: CallerDep, namespace: NamespaceSegment) -> Reply[None]:
     """Erases every profile in it."""
     await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.DeleteNamespace())
     return Reply(result=None)
 
 
 @router.post(f"{PROFILE}/ingest")
-async def ingest(caller: Calling, ref: Addressed, body: Conversation) -> Ingested:
+async def ingest(caller: CallerDep, ref: ProfileDep, body: Conversation) -> Ingested:
     """Stores messages and makes memories of them. If one of them is invalid, none is stored."""
     await _require_namespace(caller, ref)
     return Ingested(result=None, result_info=await ingest_in_batches(caller, ref, body, wait=body.wait))
 
 
 @router.post(f"{PROFILE}/remember")
-async def remember(caller: Calling, ref: Addressed, body: requests.Remember) -> Reply[Memory]:
+async def remember(caller: CallerDep, ref: ProfileDep, body: requests.Remember) -> Reply[Memory]:
     await _require_namespace(caller, ref)
     return Reply(result=await caller.call(ref, body))
 
 
 @router.post(f"{PROFILE}/recall")
-async def recall(caller: Calling, ref: Addressed, body: requests.Recall) -> Reply[RecallResult]:
+async def recall(caller: CallerDep, ref: ProfileDep, body: requests.Recall) -> Reply[RecallResult]:
     result = await caller.call(ref, body)
     if not result.candidates:
         await _require_profile(caller, ref)
@@ -109,7 +109,7 @@ async def recall(caller: Calling, ref: Addressed, body: requests.Recall) -> Repl
 
 @router.get(f"{PROFILE}/memories")
 async def list_memories(
-    caller: Calling, ref: Addressed, query: Annotated[MemoryFilter, Query()]
+    caller: CallerDep, ref: ProfileDep, query: Annotated[MemoryFilter, Query()]
 ) -> Page[Memory]:
     """Newest first."""
     page = await caller.profile(ref).list(
@@ -122,30 +122,30 @@ async def list_memories(
 
 
 @router.get(f"{PROFILE}/memories/{{id}}")
-async def get_memory(caller: Calling, ref: Addressed, id: Segment) -> Reply[Memory]:
+async def get_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Reply[Memory]:
     return Reply(result=await caller.profile(ref).get(decoded(id, "id")))
 
 
 @router.delete(f"{PROFILE}/memories/{{id}}")
-async def delete_memory(caller: Calling, ref: Addressed, id: Segment) -> Reply[Memory]:
+async def delete_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Reply[Memory]:
     """Erases the memory and its source messages."""
     return Reply(result=await caller.profile(ref).delete(decoded(id, "id")))
 
 
 @router.post(f"{PROFILE}/summary")
-async def get_summary(caller: Calling, ref: Addressed, body: requests.Summarize) -> Reply[Summary]:
+async def get_summary(caller: CallerDep, ref: ProfileDep, body: requests.Summarize) -> Reply[Summary]:
     await _require_profile(caller, ref)
     return Reply(result=await caller.call(ref, body))
 
 
 @router.delete(PROFILE)
-async def delete_profile(caller: Calling, ref: Addressed) -> Reply[None]:
+async def delete_profile(caller: CallerDep, ref: ProfileDep) -> Reply[None]:
     await _erase(caller, ref, requests.DeleteProfile())
     return Reply(result=None)
 
 
 @router.delete(f"{PROFILE}/sessions/{{session}}")
-async def delete_session(caller: Calling, ref: Addressed, session: Segment) -> Reply[None]:
+async def delete_session(caller: CallerDep, ref: ProfileDep, session: Segment) -> Reply[None]:
     """Deleting an unknown session is not an error."""
     request = requests.DeleteSession.parse({"sessionId": decoded(session, "sessionId")})
     await _erase(caller, ref, request)

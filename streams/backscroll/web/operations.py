@@ -16,7 +16,7 @@ from backscroll.model.message import Message
 from backscroll.model.results import Receipt
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Reply
-from backscroll.web.routing import NAMESPACE_SCHEMA, Calling, api_router
+from backscroll.web.routing import NAMESPACE_SCHEMA, CallerDep, api_router
 from backscroll.web.tokens import Access
 
 router = api_router("Operations")
@@ -35,7 +35,7 @@ async def ingest_in_batches(caller: Caller, ref: ProfileRef, body: Messages, *, 
 
 
 @router.get("/access")
-async def get_access(caller: Calling) -> Reply[Access]:
+async def get_access(caller: CallerDep) -> Reply[Access]:
     """What the token may do. It reaches no broker or store."""
     return Reply(result=caller.access)
 
@@ -52,7 +52,7 @@ async def _profile(
 
 
 def _add_route(kind: type[requests.Request[Any]]) -> None:
-    async def run(caller: Calling, ref: ProfileRef, body: Any) -> Reply[Any]:
+    async def run(caller: CallerDep, ref: ProfileRef, body: Any) -> Reply[Any]:
         if isinstance(body, Messages):
             return Reply(result=await ingest_in_batches(caller, ref, body, wait=False))
         return Reply(result=await caller.call(ref, body))

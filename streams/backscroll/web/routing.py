@@ -47,8 +47,8 @@ async def _caller(request: Request) -> Caller:
     return caller
 
 
-Calling = Annotated[Caller, Depends(_caller)]
-Addressed = Annotated[ProfileRef, Depends(profile_in_path)]
+CallerDep = Annotated[Caller, Depends(_caller)]
+ProfileDep = Annotated[ProfileRef, Depends(profile_in_path)]
 
 
 class _JsonRequest(Request):

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 
-class Budget:
+class ByteBudget:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._spent = 0

@@ -18,7 +18,7 @@ from faust.types import TP, AppT, Message
 from mode import Service
 
 from backscroll.agents.runtime import commit
-from backscroll.agents.runtime.budget import Budget
+from backscroll.agents.runtime.budget import ByteBudget
 from backscroll.agents.runtime.commit import Batch, Progress
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
 from backscroll.kafka.header_names import tolerate_bad_header_names
@@ -60,7 +60,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self.joined = asyncio.Event()
         self.on_assigned: Callable[[], None] = lambda: None
         self._cluster = cluster
-        self._budget = Budget(IN_FLIGHT_BYTES)
+        self._budget = ByteBudget(IN_FLIGHT_BYTES)
         self._progress: dict[TopicPartition, Progress] = {}
         self._pumps: dict[TopicPartition, asyncio.Future[None]] = {}
         self._busy: set[TopicPartition] = set()
@@ -156,7 +156,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
     async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:
         fetched = {}
         try:
-            with self._riding_out():
+            with self._logging_retriable_errors():
                 fetched = await self._kafka.getmany(partition, timeout_ms=wait_ms, max_records=most)
         except UnicodeDecodeError:
             # The position has not moved, so the records are fetched again.
@@ -166,11 +166,11 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _position(self, partition: TopicPartition) -> int:
         while True:
-            with self._riding_out():
+            with self._logging_retriable_errors():
                 return int(await self._kafka.position(partition))
 
     @contextmanager
-    def _riding_out(self) -> Iterator[None]:
+    def _logging_retriable_errors(self) -> Iterator[None]:
         """aiokafka hands the errors of its own tasks to whoever calls it next, and then carries on."""
         try:
             yield
@@ -207,7 +207,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         while True:
             await asyncio.sleep(COMMIT_EVERY_SECONDS)
             # Between assignments no pump calls aiokafka, which does not rejoin until its error is taken.
-            with self._riding_out():
+            with self._logging_retriable_errors():
                 self._kafka._coordinator.check_errors()
             if self._flowing:
                 if self._kafka._fetcher.error_future.done():

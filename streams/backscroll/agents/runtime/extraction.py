@@ -21,4 +21,4 @@ class Extraction:
         """The chunks are stored as pending already, so an announcement is acked on receipt."""
         for key in {record.key for record in records}:
             with suppress(InvalidInput):
-                self._engine.work.take_up(profile_of(key), "extract")
+                self._engine.work.wake(profile_of(key), "extract")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from backscroll.agents.runtime.app import App
 from backscroll.agents.runtime.stage import add_stage
 from backscroll.engine import Engine
-from backscroll.kafka.patience import patiently
+from backscroll.kafka.patience import retry_while_unavailable
 from backscroll.kafka.topics import Topics, partition_of
 from backscroll.model.ids import ProfileRef
 
@@ -14,7 +14,7 @@ from backscroll.model.ids import ProfileRef
 RESUME_EVERY_SECONDS = 15
 
 
-class Background:
+class ProfileOwnership:
     def __init__(self, app: App, engine: Engine, topics: Topics) -> None:
         self._consumer = app.batches
         self._work = engine.work
@@ -39,6 +39,6 @@ class Background:
         while True:
             await self._consumer.joined.wait()
             self._look.clear()
-            await patiently("resume", lambda: self._work.resume(self._owns))
+            await retry_while_unavailable("resume", lambda: self._work.resume(self._owns))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._look.wait(), RESUME_EVERY_SECONDS)

@@ -44,7 +44,7 @@ class Recall:
     async def _take(self, records: list[Record]) -> None:
         """A read changes nothing, so it is acked once begun, and a slow one holds up no other."""
         unanswerable = []
-        for record, ref, request in await self._rejects.sift(records):
+        for record, ref, request in await self._rejects.decode_or_dead_letter(records):
             address = ReplyAddress.of(record)
             if address is None or not self._topics.takes_replies(address.topic):
                 unanswerable.append((record, self._unanswerable))

@@ -22,7 +22,9 @@ class Rejects:
         self._dead_letters = dead_letters
         self._replier = replier
 
-    async def sift(self, records: Sequence[Record]) -> list[tuple[Record, ProfileRef, Request[Any]]]:
+    async def decode_or_dead_letter(
+        self, records: Sequence[Record]
+    ) -> list[tuple[Record, ProfileRef, Request[Any]]]:
         """Decodes the records that can be decoded, and rejects the others."""
         decoded = []
         rejects = []

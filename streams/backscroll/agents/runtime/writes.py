@@ -10,7 +10,7 @@ from typing import Any
 from backscroll.agents.runtime.commit import Batch
 from backscroll.agents.runtime.rejects import Rejects
 from backscroll.engine import Engine
-from backscroll.kafka.patience import patiently
+from backscroll.kafka.patience import retry_while_unavailable
 from backscroll.kafka.records import Record, place_of, stamp_of
 from backscroll.kafka.replier import Replier, internal_error
 from backscroll.model.errors import AlreadyExists, BackscrollError, NotFound
@@ -38,7 +38,7 @@ class Intake:
     async def _take(self, records: list[Record]) -> None:
         """When this returns, each record is stored or a dead letter, and the batch is acked."""
         profiles: defaultdict[ProfileRef, list[Write]] = defaultdict(list)
-        for record, ref, request in await self._rejects.sift(records):
+        for record, ref, request in await self._rejects.decode_or_dead_letter(records):
             profiles[ref].append((record, request))
         async with asyncio.TaskGroup() as tasks:
             for ref, writes in profiles.items():
@@ -50,7 +50,7 @@ class Intake:
     async def _apply(self, ref: ProfileRef, writes: list[Write]) -> None:
         stamped = [(request, stamp_of(record)) for record, request in writes]
         try:
-            outcomes = await patiently("intake", partial(self._engine.write, ref, stamped))
+            outcomes = await retry_while_unavailable("intake", partial(self._engine.write, ref, stamped))
         except Exception as error:
             await self._isolate(ref, writes, error)
             return

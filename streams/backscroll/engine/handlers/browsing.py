@@ -2,9 +2,9 @@
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import fitting, from_cursor, to_cursor
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.versions import derive, present
+from backscroll.memories.versions import derive, to_memory
 from backscroll.model.errors import NotFound
 from backscroll.model.limits import EXCERPT_BYTES
 from backscroll.model.memory import Memory, StoredMessage
@@ -15,7 +15,7 @@ from backscroll.store import tags
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
 
 
-async def find_memory(profile: Workspace, id: str) -> MemoryRecord:
+async def find_memory(profile: ProfileContext, id: str) -> MemoryRecord:
     if memory := await profile.records.one(MemoryRecord, id):
         return memory
     raise NotFound(f"no memory has the id {shown(id)}")
@@ -23,7 +23,7 @@ async def find_memory(profile: Workspace, id: str) -> MemoryRecord:
 
 @handles(Get)
 async def get(call: Call, request: Get) -> Memory:
-    return present(await find_memory(call.profile, request.id))
+    return to_memory(await find_memory(call.profile, request.id))
 
 
 @handles(List)
@@ -39,7 +39,7 @@ async def list_memories(call: Call, request: List) -> MemoryPage:
     )
     async for page in pages:
         # Whether a task has expired is known only when it is read.
-        read = [(record.position, present(record)) for record in page]
+        read = [(record.position, to_memory(record)) for record in page]
         found += [(position, memory) for position, memory in read if request.status in ("all", memory.status)]
         if len(found) > request.limit:
             break
@@ -63,7 +63,7 @@ async def history(call: Call, request: History) -> MemoryPage:
     chain = await call.profile.records.one(ChainRecord, memory.chain)
     after = from_cursor(request.cursor) or ""
     versions = [(f"{index:08}", version) for index, version in enumerate(derive(chain) if chain else [])]
-    return _page([(place, present(version)) for place, version in versions if place > after], len(versions))
+    return _page([(place, to_memory(version)) for place, version in versions if place > after], len(versions))
 
 
 def _page(found: list[tuple[str, Memory]], limit: int) -> MemoryPage:
@@ -81,11 +81,11 @@ async def context(call: Call, request: Context) -> MessagePage:
     before: list[MessageRecord] = []
     after: list[MessageRecord] = []
     if request.around and not message.remembered:
-        scan, strand = call.profile.records.scan, tags.strand(message.session_id, message.thread_id)
+        scan, thread = call.profile.records.scan, tags.thread(message.session_id, message.thread_id)
         before = await scan(
-            MessageRecord, strand, before=message.position, limit=request.around, descending=True
+            MessageRecord, thread, before=message.position, limit=request.around, descending=True
         )
-        after = await scan(MessageRecord, strand, after=message.position, limit=request.around)
+        after = await scan(MessageRecord, thread, after=message.position, limit=request.around)
     return MessagePage(
         messages=[
             StoredMessage(

@@ -4,7 +4,7 @@ from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.handlers.browsing import find_memory
 from backscroll.lifecycle import forget as forgetting
 from backscroll.lifecycle.erase import erase
-from backscroll.memories.versions import present
+from backscroll.memories.versions import to_memory
 from backscroll.model.memory import Memory
 from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
 from backscroll.model.results import Done
@@ -15,14 +15,14 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 @handles(Forget)
 async def forget(call: Call, request: Forget) -> Memory:
     await forgetting.forget(call.profile, await find_memory(call.profile, request.id), call.stamp)
-    return present(await find_memory(call.profile, request.id))
+    return to_memory(await find_memory(call.profile, request.id))
 
 
 @handles(Delete)
 async def delete(call: Call, request: Delete) -> Memory:
     memory = await find_memory(call.profile, request.id)
     await forgetting.delete(call.profile, memory, call.stamp)
-    return present(memory)
+    return to_memory(memory)
 
 
 @handles(DeleteSession)

@@ -8,8 +8,8 @@ from typing import Any
 
 from backscroll import metrics
 from backscroll.engine.dispatch import Call, handles
-from backscroll.lifecycle.propagate import mending, repair
-from backscroll.memories.context import Workspace
+from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
+from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp, item_stamp
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
@@ -17,8 +17,8 @@ from backscroll.model.message import session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
 from backscroll.pacing import paced
-from backscroll.pipeline.deduplicate import Taken, take_in
-from backscroll.pipeline.message_records import arriving, deleting, editing
+from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
+from backscroll.pipeline.message_records import edit_record, message_record, tombstone_record
 from backscroll.store.records import MessageRecord
 
 MessageWrite = Ingest | Edit | DeleteMessage
@@ -52,18 +52,18 @@ def can_share_a_write(request: Request[Any]) -> bool:
 
 
 async def write_messages(
-    profile: Workspace, requests: Sequence[tuple[MessageWrite, Stamp]], *, backfill: bool = False
+    profile: ProfileContext, requests: Sequence[tuple[MessageWrite, Stamp]], *, backfill: bool = False
 ) -> list[Receipt | Done]:
-    """Applies the requests in order, with one write and one repair for them all."""
+    """Applies the requests in order, with one write and one propagation for them all."""
     batches = [_arrivals(request, stamp) for request, stamp in requests]
     arrivals = await paced(invoke, chain.from_iterable(batches))
-    with mending(profile):
-        taken = await take_in(profile, arrivals, backfill=backfill)
-        await repair(profile, taken.stale)
+    with recover_on_failure(profile):
+        result = await store_deduplicated(profile, arrivals, backfill=backfill)
+        await propagate_changes(profile, result.stale)
 
     results, start = [], 0
     for (request, _), batch in zip(requests, batches, strict=True):
-        results.append(_result(request, arrivals, taken, slice(start, start := start + len(batch))))
+        results.append(_result(request, arrivals, result, slice(start, start := start + len(batch))))
     receipts = [result for result in results if type(result) is Receipt]
     metrics.MESSAGES.labels("accepted").inc(sum(receipt.accepted for receipt in receipts))
     metrics.MESSAGES.labels("duplicate").inc(sum(receipt.duplicates for receipt in receipts))
@@ -76,7 +76,7 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
         messages = request.messages
         session_id = request.session_id or session_from_opening(m for m in messages if not m.session_id)
         return [
-            partial(arriving, message, message.session_id or session_id, item_stamp(stamp, index))
+            partial(message_record, message, message.session_id or session_id, item_stamp(stamp, index))
             for index, message in enumerate(messages)
             if not message.is_blank
         ]
@@ -86,18 +86,18 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
 def _revisions(request: Edit | DeleteMessage, stamp: Stamp) -> list[Callable[[], MessageRecord]]:
     given, session_id = request.external_id, request.session_id
     if isinstance(request, Edit):
-        return [partial(editing, session_id, given, request.content, request.edited_at, stamp)]
+        return [partial(edit_record, session_id, given, request.content, request.edited_at, stamp)]
     # It may be our own id, even of a message that has yet to arrive.
     ids = [named_message_id(session_id, given), *([given] if is_digest(given) else [])]
-    return [partial(deleting, id, session_id, stamp) for id in ids]
+    return [partial(tombstone_record, id, session_id, stamp) for id in ids]
 
 
 def _result(
-    request: MessageWrite, arrivals: Sequence[MessageRecord], taken: Taken, own: slice
+    request: MessageWrite, arrivals: Sequence[MessageRecord], result: IntakeResult, own: slice
 ) -> Receipt | Done:
     if not isinstance(request, Ingest):
-        return Done(found=any(taken.found[own]))
-    changed = taken.changed[own]
+        return Done(found=any(result.found[own]))
+    changed = result.changed[own]
     accepted = sum(changed)
     return Receipt(
         session_id=arrivals[own.start].session_id if changed else request.session_id,
@@ -108,7 +108,7 @@ def _result(
     )
 
 
-async def _by_our_id(profile: Workspace, request: Edit | DeleteMessage) -> MessageRecord | None:
+async def _by_our_id(profile: ProfileContext, request: Edit | DeleteMessage) -> MessageRecord | None:
     """The stored message, if the request names one by the id that we gave it."""
     given = request.external_id
     own = await profile.records.one(MessageRecord, given) if is_digest(given) else None

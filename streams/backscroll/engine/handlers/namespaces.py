@@ -33,7 +33,7 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
 
     def mark(name: str, stored: NamespaceRecord | None) -> NamespaceRecord | None:
         record = stored or NamespaceRecord(id=name, exists=False)
-        return record.but(erased_until=stamp) if record.erased_until < stamp else None
+        return record.replace(erased_until=stamp) if record.erased_until < stamp else None
 
     # Marked even if it is unknown: the write that creates it may be waiting on another partition.
     await catalog.update(NamespaceRecord, [call.profile.ref.namespace], mark)
@@ -41,14 +41,14 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
     await catalog.scope.refresh()
     async for entries in catalog.pages(ProfileRecord, tags.namespace(record.id)):
         for entry in entries:
-            await erase(call.work.workspace(ProfileRef(entry.namespace, entry.name)), None, stamp)
+            await erase(call.work.profile(ProfileRef(entry.namespace, entry.name)), None, stamp)
     # It stays listed until here, so that a deletion that was interrupted can be asked for again.
     await catalog.scope.refresh()
     if await catalog.scope.count([Where("profile", [tags.namespace(record.id)])]) == [0]:
         await catalog.update(
             NamespaceRecord,
             [record.id],
-            lambda _, n: n.but(exists=False) if n and n.accepted <= stamp else None,
+            lambda _, n: n.replace(exists=False) if n and n.accepted <= stamp else None,
         )
     return Done(found=True)
 

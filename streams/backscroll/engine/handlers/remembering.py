@@ -2,18 +2,18 @@
 
 import asyncio
 
-from backscroll.engine.dispatch import Call, Later, handles
+from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.memories.markers import live_messages
-from backscroll.memories.versions import present, runs
+from backscroll.memories.versions import to_memory, version_runs
 from backscroll.model.errors import NotFound, Unavailable
 from backscroll.model.ids import DEFAULT_SESSION, digest
 from backscroll.model.memory import Memory
 from backscroll.model.message import Message
 from backscroll.model.requests import Remember
-from backscroll.pipeline.deduplicate import take_in
+from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.embed import embed
 from backscroll.pipeline.extract.chunks import extract_notes
-from backscroll.pipeline.message_records import arriving
+from backscroll.pipeline.message_records import message_record
 from backscroll.pipeline.window import close_windows
 from backscroll.store import tags
 from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord
@@ -24,15 +24,15 @@ LONGEST_POLL_SECONDS = 0.25
 
 
 @handles(Remember)
-async def remember(call: Call, request: Remember) -> Later[Memory]:
+async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
     message = Message(content=request.content, author=request.author, timestamp=request.timestamp)
-    source = arriving(message, request.session_id or DEFAULT_SESSION, call.stamp).but(
+    source = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp).replace(
         id=digest("remembered", request.request_id or call.stamp), remembered=True
     )
-    await take_in(call.profile, [source])
+    await store_deduplicated(call.profile, [source])
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
     await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
-    return Later(lambda: _memory_from(call, source.id))
+    return DeferredResult(lambda: _memory_from(call, source.id))
 
 
 async def _memory_from(call: Call, source_id: str) -> Memory:
@@ -47,7 +47,7 @@ async def _memory_from(call: Call, source_id: str) -> Memory:
         raise Unavailable("the text is stored, but still waits to be classified") from None
     await embed(call.profile, call.services.embedder, [memory])
     await call.profile.refresh()
-    return present(memory)
+    return to_memory(memory)
 
 
 async def _look(call: Call, source_id: str) -> MemoryRecord | None:
@@ -61,7 +61,7 @@ async def _look(call: Call, source_id: str) -> MemoryRecord | None:
         return None
     await call.profile.refresh()
     for chain in await records.scan(ChainRecord, tags.cites(source_id)):
-        for id, run in runs(chain).items():
+        for id, run in version_runs(chain).items():
             if any(cited.id == source_id for statement in run for cited in statement.sources):
                 return await records.one(MemoryRecord, id)
     return None

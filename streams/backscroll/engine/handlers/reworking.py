@@ -1,6 +1,6 @@
 """Going over what is stored: consolidating memories, and giving old messages to a model."""
 
-from backscroll.engine.dispatch import Call, Later, handles
+from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.lifecycle.consolidate import by_meaning, by_wording
 from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.model.errors import InvalidInput
@@ -9,7 +9,7 @@ from backscroll.model.results import Changed
 
 
 @handles(Consolidate)
-async def consolidate(call: Call, _: Consolidate) -> Changed | Later[Changed]:
+async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Changed]:
     profile, chat = call.profile, call.services.chat
     count = await by_wording(profile, call.stamp)
     if chat is None:
@@ -19,7 +19,7 @@ async def consolidate(call: Call, _: Consolidate) -> Changed | Later[Changed]:
         more = await by_meaning(profile, call.stamp, chat, call.services.embedder)
         return Changed(count=count + more)
 
-    return Later(with_model)
+    return DeferredResult(with_model)
 
 
 @handles(Reextract)

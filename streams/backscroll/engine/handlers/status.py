@@ -25,7 +25,7 @@ _WORKED_ON: list[Kind] = ["message", "chunk", "chain", "memory", "marker"]
 async def flush(call: Call, _: Flush) -> Flushed:
     if await call.profile.catalog.one(ProfileRecord, call.profile.ref.scope):
         await mark_flushed(call.profile, call.stamp)
-        call.work.hurry(call.profile.ref)
+        call.work.run_now(call.profile.ref)
     return Flushed(until=call.stamp)
 
 
@@ -51,7 +51,7 @@ async def list_failures(call: Call, request: ListFailures) -> FailurePage:
     page, cursor = cut_page(ours, request.limit)
     failures = []
     for entry in page:
-        records = call.work.workspace(ProfileRef(entry.namespace, entry.name)).records
+        records = call.work.profile(ProfileRef(entry.namespace, entry.name)).records
         for chunk in await records.scan(ChunkRecord, tags.FAILED, limit=1):
             failures.append(
                 Failure(profile=entry.name, chunks=counts[entry.id][tags.FAILED], problem=chunk.problem)

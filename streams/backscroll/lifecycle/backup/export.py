@@ -4,10 +4,10 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Literal
 
 from backscroll.lifecycle.backup import archive
-from backscroll.memories.chains import holds
-from backscroll.memories.context import Workspace
+from backscroll.memories.chains import is_supported
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import PROFILE, live_messages, read_markers
-from backscroll.memories.versions import derive, present, runs
+from backscroll.memories.versions import derive, to_memory, version_runs
 from backscroll.model.clock import Stamp, from_ms
 from backscroll.store.records import (
     ChainRecord,
@@ -26,7 +26,7 @@ _INDEX_DIGITS = 8
 Marked = tuple[str, archive.Entry]
 
 
-async def entries(profile: Workspace, after: str) -> AsyncGenerator[Marked]:
+async def entries(profile: ProfileContext, after: str) -> AsyncGenerator[Marked]:
     """Each record after that bookmark, with its own."""
     await profile.refresh()
     if not after:
@@ -38,7 +38,7 @@ async def entries(profile: Workspace, after: str) -> AsyncGenerator[Marked]:
     yield _END, archive.End()
 
 
-async def _deletions(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+async def _deletions(profile: ProfileContext, after: str) -> AsyncIterator[Marked]:
     async for page in profile.records.pages(MarkerRecord, after=after or None):
         for marker in page:
             if marker.session_id:
@@ -53,19 +53,19 @@ async def _deletions(profile: Workspace, after: str) -> AsyncIterator[Marked]:
 
 
 def _deletion(
-    profile: Workspace, session_id: str | None, until: Stamp, inherited: Inherited | None
+    profile: ProfileContext, session_id: str | None, until: Stamp, inherited: Inherited | None
 ) -> archive.Deletion:
     if inherited and inherited.until > until:
         return archive.Deletion(session_id=session_id, until=inherited.until, origin=inherited.home)
     return archive.Deletion(session_id=session_id, until=until, origin=profile.ref.scope)
 
 
-async def _messages(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+async def _messages(profile: ProfileContext, after: str) -> AsyncIterator[Marked]:
     async for page in profile.records.pages(MessageRecord, after=after or None):
         markers = await read_markers(profile, (message.session_id for message in page))
         unfinished = await profile.records.get(ChunkRecord, (m.chunk for m in page if m.chunk))
         for message in page:
-            if not markers.erase(message):
+            if not markers.covers(message):
                 extracted = bool(message.chunk) and message.chunk not in unfinished
                 yield message.position, _message(message, message.home or profile.ref.scope, extracted)
 
@@ -101,14 +101,14 @@ def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.En
     )
 
 
-async def _chains(profile: Workspace, after: str) -> AsyncIterator[Marked]:
+async def _chains(profile: ProfileContext, after: str) -> AsyncIterator[Marked]:
     """A page may end inside a chain, so a place is a chain's id and a count of its records."""
     # Any prefix of an id sorts just before it, so the scan begins with the chain that was left.
     async for page in profile.records.pages(ChainRecord, after=after[: -_INDEX_DIGITS - 1] or None):
         cited = (source.id for chain in page for s in chain.statements for source in s.sources)
         messages = await live_messages(profile, cited)
         for chain in page:
-            live = chain.but(statements=tuple(s for s in chain.statements if holds(s, messages)))
+            live = chain.replace(statements=tuple(s for s in chain.statements if is_supported(s, messages)))
             for index, entry in enumerate(_chain(live)):
                 if (place := f"{chain.id}{index:0{_INDEX_DIGITS}x}") > after:
                     yield place, entry
@@ -119,8 +119,8 @@ def _chain(chain: ChainRecord) -> list[archive.Entry]:
     found: list[archive.Entry] = [
         archive.Chain(id=chain.id, retired=tuple(sorted(chain.retired)), merged=merged)
     ]
-    for memory, run in zip(derive(chain), runs(chain).values(), strict=True):
-        found += [archive.ArchivedMemory(**dict(present(memory)), chain=chain.id), *map(_statement, run)]
+    for memory, run in zip(derive(chain), version_runs(chain).values(), strict=True):
+        found += [archive.ArchivedMemory(**dict(to_memory(memory)), chain=chain.id), *map(_statement, run)]
     return found if chain.statements or chain.retired or merged else []
 
 

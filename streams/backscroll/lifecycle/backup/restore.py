@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from backscroll.language.secrets import mask_secrets
 from backscroll.lifecycle.backup import archive
 from backscroll.lifecycle.erase import sweep
-from backscroll.lifecycle.propagate import mending, repair
-from backscroll.memories.chains import joined, overtaken, revised
-from backscroll.memories.context import Workspace
+from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
+from backscroll.memories.chains import marked_dirty, with_forgetting, with_statements
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
-from backscroll.memories.materialise import settle
-from backscroll.memories.versions import runs
+from backscroll.memories.materialise import materialise
+from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
-from backscroll.pipeline.deduplicate import take_in
-from backscroll.pipeline.message_records import deleting, rederived, still_forgotten
+from backscroll.pipeline.deduplicate import store_deduplicated
+from backscroll.pipeline.message_records import invalidated, still_forgotten, tombstone_record
 from backscroll.store.records import ChainRecord, Forgotten, Inherited, Merge, MessageRecord, Statement
 
 # Stands for the chunk of a message that was extracted elsewhere.
@@ -23,11 +23,11 @@ _EXTRACTED = "restored"
 _Said = archive.ArchivedMessage | archive.DeletedMessage
 
 
-async def restore(profile: Workspace, entries: Sequence[archive.Entry], stamp: Stamp) -> int:
+async def restore(profile: ProfileContext, entries: Sequence[archive.Entry], stamp: Stamp) -> int:
     """Returns how many of the records changed anything."""
     if stamp <= (await read_markers(profile)).profile:
         return 0
-    with mending(profile):
+    with recover_on_failure(profile):
         count = sum([await _inherit(profile, e, stamp) for e in entries if isinstance(e, archive.Deletion)])
         said = {item_stamp(stamp, n): e for n, e in enumerate(entries) if isinstance(e, _Said)}
         count += await _restore_messages(profile, said, stamp)
@@ -36,7 +36,7 @@ async def restore(profile: Workspace, entries: Sequence[archive.Entry], stamp: S
         return count + await _restore_chains(profile, chains, statements, stamp)
 
 
-async def _inherit(profile: Workspace, deletion: archive.Deletion, stamp: Stamp) -> bool:
+async def _inherit(profile: ProfileContext, deletion: archive.Deletion, stamp: Stamp) -> bool:
     markers = await read_markers(profile, filter(None, [deletion.session_id]))
     inherited = Inherited(deleted=deletion.until, home=deletion.origin, restored=stamp)
     if inherited.until <= markers.erased_until(deletion.session_id):
@@ -46,27 +46,27 @@ async def _inherit(profile: Workspace, deletion: archive.Deletion, stamp: Stamp)
     return marker.unswept
 
 
-async def _restore_messages(profile: Workspace, said: Mapping[Stamp, _Said], stamp: Stamp) -> int:
+async def _restore_messages(profile: ProfileContext, said: Mapping[Stamp, _Said], stamp: Stamp) -> int:
     if not said:
         return 0
     markers = await read_markers(profile, (entry.session_id for entry in said.values()))
     arrivals, revived = [], set()
     for own, entry in said.items():
-        message = _message(entry, own).but(home=entry.origin, restored=stamp)
+        message = _message(entry, own).replace(home=entry.origin, restored=stamp)
         if _deleted_since(markers, message, stamp):
             continue
-        if markers.erase(message):
+        if markers.covers(message):
             revived.add(message.id)
-            message = message.but(accepted=own, revision=own)
+            message = message.replace(accepted=own, revision=own)
         arrivals.append(message)
 
     def combine(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:
         # What was written since the deletion is newer than anything from before it.
         return None if stored and new.id in revived else _newer(stored, new, stamp)
 
-    taken = await take_in(profile, arrivals, combine=combine)
-    await repair(profile, taken.stale)
-    return sum(taken.changed)
+    result = await store_deduplicated(profile, arrivals, combine=combine)
+    await propagate_changes(profile, result.stale)
+    return sum(result.changed)
 
 
 def _deleted_since(markers: Markers, message: MessageRecord, stamp: Stamp) -> bool:
@@ -77,7 +77,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
     """A stamp from a clock that ran ahead would outlast deletions and flushes, so it is replaced."""
     accepted = min(entry.accepted, own)
     if isinstance(entry, archive.DeletedMessage):
-        return deleting(entry.id, entry.session_id, accepted)
+        return tombstone_record(entry.id, entry.session_id, accepted)
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
         said_at=to_ms(entry.timestamp),
@@ -95,7 +95,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
         return message
     # The statements' spans no longer fit the text.
     forgotten = still_forgotten(message, masked)
-    return rederived(message, message.revision).but(content=masked, forgotten=forgotten, stale=False)
+    return invalidated(message, message.revision).replace(content=masked, forgotten=forgotten, stale=False)
 
 
 _COPIED = {
@@ -111,7 +111,7 @@ def _newer(stored: MessageRecord | None, new: MessageRecord, stamp: Stamp) -> Me
     if stored.deleted:
         return None
     if new.deleted:
-        return new.but(stale=True, accepted=max(new.accepted, stored.accepted))
+        return new.replace(stale=True, accepted=max(new.accepted, stored.accepted))
     if stored.edited or new.edited:
         is_later = (new.edited, not new.awaits_original) > (stored.edited, not stored.awaits_original)
     else:
@@ -120,14 +120,14 @@ def _newer(stored: MessageRecord | None, new: MessageRecord, stamp: Stamp) -> Me
         return None
     here = {hidden.span: hidden for hidden in still_forgotten(stored, new.content)}
     forgotten = tuple((here | {hidden.span: hidden for hidden in new.forgotten}).values())
-    new = new.but(forgotten=forgotten, stale=True, accepted=stored.accepted, home=stored.home)
-    new = new.but(versions=tuple(dict.fromkeys(stored.versions + new.versions)))
+    new = new.replace(forgotten=forgotten, stale=True, accepted=stored.accepted, home=stored.home)
+    new = new.replace(versions=tuple(dict.fromkeys(stored.versions + new.versions)))
     # The export's statements would bring back what was forgotten here.
-    return rederived(new, stamp) if here or new.revision == stored.revision else new
+    return invalidated(new, stamp) if here or new.revision == stored.revision else new
 
 
 async def _restore_chains(
-    profile: Workspace,
+    profile: ProfileContext,
     chains: Mapping[str, archive.Chain],
     entries: Sequence[archive.ArchivedStatement],
     stamp: Stamp,
@@ -141,7 +141,7 @@ async def _restore_chains(
             s.id in messages and s.span[0] < s.span[1] <= len(messages[s.id].content) for s in entry.sources
         ):
             filed[entry.chain].append(entry)
-    await _reopen_bereft(profile, entries, messages)
+    await _reextract_partly_restored(profile, entries, messages)
     counts: dict[str, int] = {}
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
@@ -149,21 +149,21 @@ async def _restore_chains(
         outlined = _outlined(chain, chains[id]) if id in chains else None
         news = _news(chain, filed.get(id, []), messages)
         counts[id] = len(news) + bool(outlined)
-        return joined(outlined or chain, news) or outlined
+        return with_statements(outlined or chain, news) or outlined
 
     stored = await profile.records.update(ChainRecord, [*chains, *filed], add)
-    await settle(profile, list(stored.values()))
+    await materialise(profile, list(stored.values()))
     return sum(counts.values())
 
 
 def _outlined(chain: ChainRecord, entry: archive.Chain) -> ChainRecord | None:
     """With the export's retired ids and its merge, where they concern no memory that is here."""
-    retired = sorted(set(entry.retired) - set(chain.retired) - runs(chain).keys())
+    retired = sorted(set(entry.retired) - set(chain.retired) - version_runs(chain).keys())
     merged = Merge(**dict(entry.merged)) if entry.merged and not (chain.merged or chain.statements) else None
     if not retired and not merged:
         return None
-    return revised(
-        chain.but(retired=(*chain.retired, *retired), merged=merged or chain.merged), chain.statements
+    return marked_dirty(
+        chain.replace(retired=(*chain.retired, *retired), merged=merged or chain.merged), chain.statements
     )
 
 
@@ -177,10 +177,12 @@ def _news(
         statement = _statement(entry, messages)
         if here := known.get(statement.id):
             if here.forgotten_at is None and statement.forgotten_at is not None:
-                news.append(here.but(forgotten_at=statement.forgotten_at))
+                news.append(here.replace(forgotten_at=statement.forgotten_at))
         elif all(_came_along(source, messages) for source in entry.sources):
             accepted = max(source.revision for source in entry.sources)
-            news.append(overtaken(chain, statement, accepted) if accepted < statement.revision else statement)
+            news.append(
+                with_forgetting(chain, statement, accepted) if accepted < statement.revision else statement
+            )
     return news
 
 
@@ -200,8 +202,10 @@ def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageR
     )
 
 
-async def _reopen_bereft(
-    profile: Workspace, entries: Sequence[archive.ArchivedStatement], messages: Mapping[str, MessageRecord]
+async def _reextract_partly_restored(
+    profile: ProfileContext,
+    entries: Sequence[archive.ArchivedStatement],
+    messages: Mapping[str, MessageRecord],
 ) -> None:
     """A statement that came with only some of its sources is extracted again from those, once."""
     left = {
@@ -211,7 +215,7 @@ async def _reopen_bereft(
         for source in entry.sources
         if _came_along(source, messages) and messages[source.id].chunk == _EXTRACTED
     }
-    if await profile.records.amend(
+    if await profile.records.update_existing(
         list(left.values()),
         lambda m: m.reopen() if m.chunk == _EXTRACTED else None,
     ):

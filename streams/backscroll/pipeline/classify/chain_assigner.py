@@ -7,7 +7,7 @@ from backscroll.inference.embedder import Embedder
 from backscroll.language.dates import annotate_dates
 from backscroll.language.terms import normalised
 from backscroll.language.topic_keys import Speaker
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import digest
 from backscroll.pipeline.classify import neighbours, supersede
 from backscroll.pipeline.classify.labels import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
@@ -25,27 +25,27 @@ _QUESTION_CHARACTERS = 200
 _STANDING = ("fact", "instruction")
 
 
-class Filing:
+class ChainAssigner:
     def __init__(
-        self, profile: Workspace, embedder: Embedder, ask: Callable[[str], Awaitable[Labels]]
+        self, profile: ProfileContext, embedder: Embedder, ask: Callable[[str], Awaitable[Labels]]
     ) -> None:
         self._profile = profile
         self._embedder = embedder
         self._ask = ask
-        self._filed: list[Statement] = []
+        self._assigned: list[Statement] = []
 
-    async def file(self, findings: Sequence[Finding]) -> list[Statement]:
-        await work_through(findings, BATCH_FINDINGS, self._file_batch)
-        return self._filed
+    async def assign(self, findings: Sequence[Finding]) -> list[Statement]:
+        await work_through(findings, BATCH_FINDINGS, self._assign_batch)
+        return self._assigned
 
-    async def _file_batch(self, findings: Sequence[Finding]) -> int:
+    async def _assign_batch(self, findings: Sequence[Finding]) -> int:
         texts = [finding.content[:SHOWN_CHARACTERS] for finding in findings]
         near = await neighbours.nearest(self._profile, self._embedder, texts)
         # Every finding's nearest, then every finding's second nearest, while there is room.
         ranked = {memory.id: memory for rank in itertools.zip_longest(*near) for memory in rank if memory}
         room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(findings))
         stored = sorted(itertools.islice(ranked.values(), room), key=_when)
-        known: list[Known] = [*stored, *self._filed[-room:]]
+        known: list[Known] = [*stored, *self._assigned[-room:]]
         labels = await self._classify(known, findings)
         drafts = [_statement(finding, label) for finding, label in zip(findings, labels, strict=False)]
 
@@ -57,10 +57,10 @@ class Filing:
         for index, (finding, draft, label) in enumerate(zip(findings, drafts, labels, strict=False)):
             same, conflicting = rivals.get(index) or _linked(label, numbered)
             exact = same_claim.get(draft.claim) or await self._said_before(finding, draft, near[index])
-            statement = await self._placed(finding, draft, exact, same, conflicting)
+            statement = await self._in_its_chain(finding, draft, exact, same, conflicting)
             numbered.append(statement)
             if statement:
-                self._filed.append(statement)
+                self._assigned.append(statement)
         return len(labels)
 
     async def _classify(self, known: Sequence[Known], findings: Sequence[Finding]) -> list[Label]:
@@ -100,7 +100,7 @@ class Filing:
     ) -> Known | None:
         """The same words from the same speaker are a restatement, however the model put them this time."""
         message, ours = finding.message, draft.latest
-        if earlier := next((filed for filed in self._filed if filed.claim == draft.claim), None):
+        if earlier := next((filed for filed in self._assigned if filed.claim == draft.claim), None):
             return earlier
         cited = [(m, s) for m in near for s in m.sources if s.author == message.author and s.id != message.id]
         messages = await self._profile.records.get(MessageRecord, (source.id for _, source in cited))
@@ -108,7 +108,7 @@ class Filing:
         repeated = [m for m, s in cited if s.id in messages and _words(messages[s.id], s) == words]
         return supersede.closest(draft, repeated)
 
-    async def _placed(
+    async def _in_its_chain(
         self, finding: Finding, draft: Statement, exact: Known | None, same: Known | None, rival: Known | None
     ) -> Statement | None:
         if finding.from_assistant and any(_is_echo(draft, known) for known in (exact, same, rival)):
@@ -123,18 +123,18 @@ class Filing:
                 and supersede.meets(draft, rival, await self._chain(rival.chain))
             ):
                 topic = (rival.topic or draft.topic) if draft.topic else None
-                options.append(draft.but(chain=rival.chain, topic=topic))
+                options.append(draft.replace(chain=rival.chain, topic=topic))
         # The claim's own chain may be one that an event has ended. Then it begins a new one.
         for option in (*options, draft):
             if supersede.keeps_events(option, await self._chain(option.chain)):
                 return option
-        return draft.but(chain=digest("chain", draft.id))
+        return draft.replace(chain=digest("chain", draft.id))
 
     async def _chain(self, id: str) -> list[Statement]:
         stored = await self._profile.records.one(ChainRecord, id)
         return [
             *(stored.statements if stored else ()),
-            *(filed for filed in self._filed if filed.chain == id),
+            *(filed for filed in self._assigned if filed.chain == id),
         ]
 
 
@@ -194,7 +194,7 @@ def _linked(label: Label, numbered: Sequence[Known | None]) -> tuple[Known | Non
 
 def _restating(draft: Statement, known: Known) -> Statement:
     """It keeps its own words, since those of the other must die with their source."""
-    return draft.but(**{name: getattr(known, name) for name in ("chain", "claim", "type", "topic")})
+    return draft.replace(**{name: getattr(known, name) for name in ("chain", "claim", "type", "topic")})
 
 
 def _is_echo(draft: Statement, known: Known | None) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from backscroll.inference.embedder import Embedder, Vectors
 from backscroll.language.terms import query_terms
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.model.errors import Unavailable
 from backscroll.pipeline.embed import embed
 from backscroll.store import tags
@@ -19,7 +19,9 @@ _LEAST_COSINE = 0.35
 _LIVE = (tags.status("current"), tags.status("superseded"))
 
 
-async def nearest(profile: Workspace, embedder: Embedder, texts: Sequence[str]) -> list[list[MemoryRecord]]:
+async def nearest(
+    profile: ProfileContext, embedder: Embedder, texts: Sequence[str]
+) -> list[list[MemoryRecord]]:
     """For each text, the nearest memories by meaning and by words."""
     await profile.catch_up()
     where = Where("memory", [_LIVE])
@@ -38,7 +40,7 @@ async def nearest(profile: Workspace, embedder: Embedder, texts: Sequence[str]) 
     return [[memories[id] for id in dict.fromkeys(own) if id in memories] for own in ids]
 
 
-async def _vectors(profile: Workspace, embedder: Embedder, texts: Sequence[str]) -> Vectors:
+async def _vectors(profile: ProfileContext, embedder: Embedder, texts: Sequence[str]) -> Vectors:
     # In a backfill, the memories of the chunk before are the likeliest to matter and have no vectors yet.
     if due := await profile.records.scan(MemoryRecord, tags.DUE_EMBED, descending=True):
         await embed(profile, embedder, due)
@@ -46,12 +48,12 @@ async def _vectors(profile: Workspace, embedder: Embedder, texts: Sequence[str])
     return await embedder.embed(texts)
 
 
-async def with_claims(profile: Workspace, claims: Sequence[str]) -> list[MemoryRecord]:
+async def with_claims(profile: ProfileContext, claims: Sequence[str]) -> list[MemoryRecord]:
     """Forgotten ones too: their chain is where the claim belongs if it is made again."""
     return await profile.records.scan(MemoryRecord, [tags.claim(claim) for claim in claims]) if claims else []
 
 
-async def with_topics(profile: Workspace, topics: Sequence[str]) -> list[MemoryRecord]:
+async def with_topics(profile: ProfileContext, topics: Sequence[str]) -> list[MemoryRecord]:
     """Current ones, latest first."""
     wanted = [tags.topic(topic) for topic in topics]
     if not wanted:

@@ -8,13 +8,13 @@ from functools import partial
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.pipeline.classify import neighbours
-from backscroll.pipeline.classify.chain_assigner import Filing
+from backscroll.pipeline.classify.chain_assigner import ChainAssigner
 from backscroll.pipeline.classify.labels import CLASSIFY, Labels
 from backscroll.pipeline.extract import detail_pass
 from backscroll.pipeline.extract.by_rules import statements_in
-from backscroll.pipeline.extract.extractor import Passage
+from backscroll.pipeline.extract.extractor import ChunkMessages
 from backscroll.pipeline.extract.finding import Finding, merged
 from backscroll.pipeline.extract.full_pass import FULL_PASS, read
 from backscroll.pipeline.extract.transcript import Line, Transcript, stretches, transcribe
@@ -31,7 +31,7 @@ REMEMBER_SHARE = 0.5
 
 log = logging.getLogger(__name__)
 
-Draft = Sequence[Finding] | MessageRecord
+Extracted = Sequence[Finding] | MessageRecord
 """Verified findings, or the source of a `remember`."""
 
 
@@ -43,11 +43,11 @@ class ModelExtractor:
         self._chat = chat
         self._embedder = embedder
 
-    async def draft(self, profile: Workspace, passage: Passage) -> Draft:
-        first = passage.messages[0]
+    async def extract(self, profile: ProfileContext, chunk: ChunkMessages) -> Extracted:
+        first = chunk.messages[0]
         if first.remembered:
             return first
-        transcript = await asyncio.to_thread(transcribe, passage)
+        transcript = await asyncio.to_thread(transcribe, chunk)
         session = Where("message", [tags.SAID, tags.session(first.session_id)])
         detailed = (await profile.records.scope.count([session]))[0] >= detail_pass.SESSION_MESSAGES
         findings: list[Finding] = []
@@ -56,10 +56,12 @@ class ModelExtractor:
             findings += await self._findings(transcript, lines, detailed=detailed)
         return merged(findings)
 
-    async def place(self, profile: Workspace, draft: Draft) -> Sequence[Statement]:
-        if isinstance(draft, MessageRecord):
-            return await self._place_note(profile, draft)
-        return await Filing(profile, self._embedder, partial(self._chat.ask, CLASSIFY)).file(draft)
+    async def classify(self, profile: ProfileContext, extracted: Extracted) -> Sequence[Statement]:
+        if isinstance(extracted, MessageRecord):
+            return await self._classify_note(profile, extracted)
+        return await ChainAssigner(profile, self._embedder, partial(self._chat.ask, CLASSIFY)).assign(
+            extracted
+        )
 
     async def _findings(
         self, transcript: Transcript, lines: Sequence[Line], *, detailed: bool
@@ -72,7 +74,7 @@ class ModelExtractor:
         verified = await verify(self._chat, transcript, merged(f for found in passes for f in found))
         return await asyncio.to_thread(lambda: [kept for f in verified if (kept := grounded(f, transcript))])
 
-    async def _place_note(self, profile: Workspace, note: MessageRecord) -> Sequence[Statement]:
+    async def _classify_note(self, profile: ProfileContext, note: MessageRecord) -> Sequence[Statement]:
         (by_rule,) = statements_in(note)
         await profile.refresh()
         for known in await neighbours.with_claims(profile, [by_rule.claim]):
@@ -80,7 +82,7 @@ class ModelExtractor:
                 filed = {
                     name: getattr(known, name) for name in ("type", "summary", "topic", "questions", "chain")
                 }
-                return [by_rule.but(**filed)]
+                return [by_rule.replace(**filed)]
         finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
         deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
 
@@ -89,7 +91,7 @@ class ModelExtractor:
                 return await self._chat.ask_now(CLASSIFY, text)
 
         try:
-            return await Filing(profile, self._embedder, ask).file([finding])
+            return await ChainAssigner(profile, self._embedder, ask).assign([finding])
         except (ModelDown, ModelMisconfigured, BadReply, TimeoutError) as error:
             log.warning("remembered without the model: %s", str(error) or "it did not answer in time")
         # A rule that finds one value for a key also replaces what the model filed under that key.
@@ -97,4 +99,4 @@ class ModelExtractor:
         sharing = await neighbours.with_topics(
             profile, [by_rule.topic] if by_rule.topic and exclusive else []
         )
-        return [by_rule.but(chain=sharing[0].chain) if len(sharing) == 1 else by_rule]
+        return [by_rule.replace(chain=sharing[0].chain) if len(sharing) == 1 else by_rule]

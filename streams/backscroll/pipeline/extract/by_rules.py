@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Sequence
 
 from backscroll.language.dates import annotate_dates, find_dates
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import digest
 from backscroll.pacing import paced
-from backscroll.pipeline.extract.extractor import Passage
-from backscroll.rules.statements import Reading, read_note, read_statements
+from backscroll.pipeline.extract.extractor import ChunkMessages
+from backscroll.rules.statements import ParsedStatement, read_note, read_statements
 from backscroll.store.records import MessageRecord, Statement
 
 SUMMARY_CHARACTERS = 200
@@ -21,13 +21,13 @@ class RuleExtractor:
     modelled = False
     chunks_at_once = 16
 
-    async def draft(self, profile: Workspace, passage: Passage) -> Sequence[Statement]:
-        if any(len(message.content) > THREAD_CHARACTERS for message in passage.messages):
-            return await asyncio.to_thread(lambda: [s for m in passage.messages for s in statements_in(m)])
-        return [statement for found in await paced(statements_in, passage.messages) for statement in found]
+    async def extract(self, profile: ProfileContext, chunk: ChunkMessages) -> Sequence[Statement]:
+        if any(len(message.content) > THREAD_CHARACTERS for message in chunk.messages):
+            return await asyncio.to_thread(lambda: [s for m in chunk.messages for s in statements_in(m)])
+        return [statement for found in await paced(statements_in, chunk.messages) for statement in found]
 
-    async def place(self, profile: Workspace, draft: Sequence[Statement]) -> Sequence[Statement]:
-        return draft
+    async def classify(self, profile: ProfileContext, extracted: Sequence[Statement]) -> Sequence[Statement]:
+        return extracted
 
 
 def statements_in(message: MessageRecord) -> list[Statement]:
@@ -37,7 +37,7 @@ def statements_in(message: MessageRecord) -> list[Statement]:
         return [_statement(message, read_note(*speech))]
     if message.role != "user":
         return []
-    return [_statement(message, reading) for reading in read_statements(*speech)]
+    return [_statement(message, parsed) for parsed in read_statements(*speech)]
 
 
 def summarise(text: str) -> str:
@@ -48,18 +48,18 @@ def summarise(text: str) -> str:
     return line if line != "…" else opening[: SUMMARY_CHARACTERS - 1] + "…"
 
 
-def _statement(message: MessageRecord, reading: Reading) -> Statement:
-    sentence = message.content[reading.start : reading.end]
+def _statement(message: MessageRecord, parsed: ParsedStatement) -> Statement:
+    sentence = message.content[parsed.start : parsed.end]
     dated = annotate_dates(sentence, message.said)
     dates = find_dates(sentence, message.said)
-    claim = digest("claim", reading.topic, reading.claim)
+    claim = digest("claim", parsed.topic, parsed.claim)
     return Statement(
-        type=reading.type,
+        type=parsed.type,
         content=message.content if message.remembered else dated,
         summary=summarise(f"{message.author}: {dated}" if message.author else dated),
-        topic=reading.topic,
+        topic=parsed.topic,
         about=(dates[0].first, dates[0].last) if dates else None,
-        chain=digest("chain", reading.topic) if reading.exclusive else claim,
+        chain=digest("chain", parsed.topic) if parsed.exclusive else claim,
         claim=claim,
-        sources=(message.cite((reading.start, reading.end)),),
+        sources=(message.cite((parsed.start, parsed.end)),),
     )

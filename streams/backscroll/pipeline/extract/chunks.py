@@ -7,12 +7,12 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from backscroll.inference.errors import ModelMisconfigured
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages, read_markers
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import Unavailable, explain
-from backscroll.pipeline.emit import apply_chunk
-from backscroll.pipeline.extract.extractor import Extractor, Passage
+from backscroll.pipeline.emit import emit_memories
+from backscroll.pipeline.extract.extractor import ChunkMessages, Extractor
 from backscroll.pipeline.window import claim
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _note_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
-async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float | None:
+async def extract_chunks(profile: ProfileContext, extractor: Extractor[Any]) -> float | None:
     """Works through a few chunks. Returns 0 if there may be more, else None."""
     await profile.catch_up()
     chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, limit=extractor.chunks_at_once)
@@ -39,7 +39,7 @@ async def extract_turn(profile: Workspace, extractor: Extractor[Any]) -> float |
     return 0 if failed or len(others) < len(chunks) or len(chunks) == extractor.chunks_at_once else None
 
 
-async def extract_notes(profile: Workspace, extractor: Extractor[Any]) -> None:
+async def extract_notes(profile: ProfileContext, extractor: Extractor[Any]) -> None:
     """Works through what waits to be remembered, in order.
 
     Safe beside a turn, so that whoever waits for a `remember` need not wait for a backfill or a back-off.
@@ -50,7 +50,9 @@ async def extract_notes(profile: Workspace, extractor: Extractor[Any]) -> None:
         await _work_through(profile, extractor, notes)
 
 
-async def _work_through(profile: Workspace, extractor: Extractor[Any], chunks: Sequence[ChunkRecord]) -> bool:
+async def _work_through(
+    profile: ProfileContext, extractor: Extractor[Any], chunks: Sequence[ChunkRecord]
+) -> bool:
     """Drafts them all at once, and finishes them in order. Returns whether any failed."""
     if not chunks:
         return False
@@ -70,7 +72,7 @@ async def _work_through(profile: Workspace, extractor: Extractor[Any], chunks: S
     return failed
 
 
-async def _draft(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:
+async def _draft(profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:
     """None if there is nothing left to extract."""
     if chunk.result is not None:
         return None
@@ -84,36 +86,42 @@ async def _draft(profile: Workspace, extractor: Extractor[Any], chunk: ChunkReco
     if not messages:
         return None
     context = sorted((live[id] for id in chunk.context if id in live), key=lambda m: m.position)
-    return await extractor.draft(profile, Passage(messages, context))
+    return await extractor.extract(profile, ChunkMessages(messages, context))
 
 
-async def _finish(profile: Workspace, extractor: Extractor[Any], chunk: ChunkRecord, draft: Any) -> None:
-    if draft is not None and (statements := tuple(await extractor.place(profile, draft))):
+async def _finish(profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord, draft: Any) -> None:
+    if draft is not None and (statements := tuple(await extractor.classify(profile, draft))):
         # To the front of its part of the queue ("-" sorts before digits): after a crash, no other chunk
         # may be placed until these statements are there to be seen.
         note = {"result": statements, "problem": None, "starts": f"{chunk.starts[0]}-"}
-        stored = await profile.records.amend([chunk], lambda c: c.but(**note) if c.result is None else None)
+        stored = await profile.records.update_existing(
+            [chunk], lambda c: c.replace(**note) if c.result is None else None
+        )
         if chunk.id not in stored:
             return
         chunk = stored[chunk.id]
-    await apply_chunk(profile, chunk)
+    await emit_memories(profile, chunk)
 
 
-async def _note_outage(profile: Workspace, chunk: ChunkRecord, error: Unavailable, flushed: Stamp) -> None:
+async def _note_outage(
+    profile: ProfileContext, chunk: ChunkRecord, error: Unavailable, flushed: Stamp
+) -> None:
     """Leaves the reason where `status` finds it, whichever process serves that."""
     note = {
         "problem": str(error),
         "blocked_since": flushed if isinstance(error, ModelMisconfigured) else None,
     }
-    await profile.records.amend([chunk], lambda c: c.but(**note) if c.but(**note) != c else None)
+    await profile.records.update_existing(
+        [chunk], lambda c: c.replace(**note) if c.replace(**note) != c else None
+    )
 
 
-async def _note_failure(profile: Workspace, chunk: ChunkRecord, error: Exception) -> None:
+async def _note_failure(profile: ProfileContext, chunk: ChunkRecord, error: Exception) -> None:
     problem = explain(error)
     log.warning("chunk %s, attempt %d of %d: %s", chunk.id, chunk.attempts + 1, ATTEMPTS, problem)
-    await profile.records.amend(
+    await profile.records.update_existing(
         [chunk],
-        lambda c: c.but(
+        lambda c: c.replace(
             attempts=c.attempts + 1, failed=c.attempts + 1 >= ATTEMPTS, problem=problem, blocked_since=None
         ),
     )

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from backscroll.memories.context import Workspace
+from backscroll.memories.context import ProfileContext
 from backscroll.store.records import MessageRecord, Statement
 
-Draft = TypeVar("Draft")
+Extracted = TypeVar("Extracted")
 
 
 @dataclass(frozen=True)
-class Passage:
+class ChunkMessages:
     """A chunk's messages, in order and all of one session. The source of a `remember` comes alone."""
 
     messages: Sequence[MessageRecord]
@@ -19,14 +19,14 @@ class Passage:
     """Earlier messages. A statement may cite them, but never them alone."""
 
 
-class Extractor(Protocol[Draft]):
+class Extractor(Protocol[Extracted]):
     """Either step may raise `BadReply`, which counts against the chunk, or `Unavailable`, which does not."""
 
     modelled: bool
     chunks_at_once: int
 
-    async def draft(self, profile: Workspace, passage: Passage) -> Draft:
-        """The work that needs only the passage. It runs for several chunks of a profile at once."""
+    async def extract(self, profile: ProfileContext, chunk: ChunkMessages) -> Extracted:
+        """The work that needs only the chunk. It runs for several chunks of a profile at once."""
 
-    async def place(self, profile: Workspace, draft: Draft) -> Sequence[Statement]:
+    async def classify(self, profile: ProfileContext, extracted: Extracted) -> Sequence[Statement]:
         """Gives each statement its chain and claim. It runs after the chunk before has been applied."""

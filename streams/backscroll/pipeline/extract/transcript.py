@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from backscroll.inference.prompt import quoted, section
 from backscroll.language.dates import annotate_dates
 from backscroll.language.sentences import passage_spans, sentence_spans
-from backscroll.pipeline.extract.extractor import Passage
+from backscroll.pipeline.extract.extractor import ChunkMessages
 from backscroll.store.records import MessageRecord, Span
 
 LINE_CHARACTERS = 600
@@ -68,15 +68,15 @@ class Transcript:
         return [shown[number] for number in sorted(shown)]
 
 
-def transcribe(passage: Passage) -> Transcript:
+def transcribe(chunk: ChunkMessages) -> Transcript:
     """System prompts, tool traffic and forgotten sentences are left out, so nothing can be made of them."""
     lines: list[Line] = []
-    share = min(_OVERLAP_MESSAGE_CHARACTERS, _OVERLAP_CHARACTERS // max(len(passage.context), 1))
-    for message in passage.context:
+    share = min(_OVERLAP_MESSAGE_CHARACTERS, _OVERLAP_CHARACTERS // max(len(chunk.context), 1))
+    for message in chunk.context:
         for span in _ending(list(_spans(message)), share):
             lines.append(_line(len(lines) + 1, message, span))
     overlap = len(lines)
-    for message in passage.messages:
+    for message in chunk.messages:
         for span in _spans(message):
             lines.append(_line(len(lines) + 1, message, span))
     return Transcript(lines, overlap)

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from itertools import combinations
 
 from backscroll.language.dates.periods import Period, Unit, label, one_day, shift
-from backscroll.language.matching import Wanted
+from backscroll.language.matching import QueryTerms
 from backscroll.language.sentences import sentence_spans
 from backscroll.pipeline.extract.values import periods
 
@@ -20,14 +20,14 @@ _MONTH_DAYS = 31
 
 def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], today: date) -> list[str]:
     """From texts, best first, each with when it was said."""
-    wanted = Wanted(terms)
+    query_terms = QueryTerms(terms)
     relevance: dict[Period, int] = {}
     for text, said in texts:
         for start, end in sentence_spans(text):
             sentence = text[start:end]
             named = [end for _, period in periods(sentence, said) for end in _ends(period)]
             # A sentence that names its date is surer of it than one that was merely said on a day.
-            score = len(wanted.held_by(sentence)) + bool(named)
+            score = len(query_terms.found_in(sentence)) + bool(named)
             for period in named or [one_day(said.date())]:
                 relevance[period] = max(relevance.get(period, 0), score)
     chosen = sorted(sorted(relevance, key=lambda period: -relevance[period])[:DATES])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from backscroll.language.dates import annotate_dates
-from backscroll.language.matching import Wanted
+from backscroll.language.matching import QueryTerms
 from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.model.memory import Candidate
 
@@ -28,8 +28,8 @@ def shortened(text: str, terms: Collection[str], characters: int) -> str:
         for start, end in sentence_spans(text)
         for first, last in passage_spans(text[start:end], min(_PIECE_CHARACTERS, characters))
     ]
-    wanted = Wanted(terms)
-    hits = [len(wanted.held_by(piece)) for piece in pieces]
+    query_terms = QueryTerms(terms)
+    hits = [len(query_terms.found_in(piece)) for piece in pieces]
     chosen, room = [], characters + len(_GAP)
     for index in sorted(range(len(pieces)), key=lambda i: (-hits[i], -max(hits[max(i - 1, 0) : i + 2]))):
         if (size := len(pieces[index]) + len(_GAP)) <= room:

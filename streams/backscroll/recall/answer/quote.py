@@ -12,7 +12,7 @@ from backscroll.model.requests import Recall, ResponseLength
 from backscroll.recall.answer.arithmetic import from_today
 from backscroll.recall.answer.excerpts import dated_text, shortened
 from backscroll.recall.answer.updates import latest_update
-from backscroll.recall.retrieval import Evidence
+from backscroll.recall.retrieval import RankedHit
 from backscroll.recall.search.analysis import Analysis
 
 QUOTES: dict[ResponseLength, int] = {"short": 1, "medium": 1, "long": 3}
@@ -27,7 +27,7 @@ class Answer:
     citations: tuple[str, ...] = ()
 
 
-def quote(request: Recall, analysis: Analysis, evidence: Sequence[Evidence], today: datetime) -> Answer:
+def quote(request: Recall, analysis: Analysis, evidence: Sequence[RankedHit], today: datetime) -> Answer:
     usable = [item for item in evidence if item.relevant and item.candidate.status == "current"]
     best = _distinct([item.candidate for item in usable])[: QUOTES[request.response_length]]
     # That it is an update is a guess, so what it updates is quoted too.

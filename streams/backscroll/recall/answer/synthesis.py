@@ -11,7 +11,7 @@ from backscroll.model.requests import Recall, ResponseLength
 from backscroll.recall.answer.arithmetic import date_facts
 from backscroll.recall.answer.excerpts import dated_text, shortened
 from backscroll.recall.answer.quote import Answer
-from backscroll.recall.retrieval import Evidence
+from backscroll.recall.retrieval import RankedHit
 from backscroll.recall.search.analysis import Analysis
 from backscroll.store.records import MemoryRecord
 
@@ -63,7 +63,7 @@ async def synthesise(
     chat: ChatModel,
     request: Recall,
     analysis: Analysis,
-    evidence: Sequence[Evidence],
+    evidence: Sequence[RankedHit],
     today: datetime,
     budget: int,
 ) -> Answer:
@@ -99,7 +99,9 @@ def tokens(text: str) -> int:
     return foreign + (len(text) - foreign + digits) // CHARACTERS_PER_TOKEN + 1
 
 
-def _fitted(evidence: Sequence[Evidence], terms: Collection[str], budget: int) -> list[tuple[Evidence, str]]:
+def _fitted(
+    evidence: Sequence[RankedHit], terms: Collection[str], budget: int
+) -> list[tuple[RankedHit, str]]:
     """Best first. Short texts are whole, and long ones share what is left."""
     texts: list[str] = []
     spare = budget
@@ -121,15 +123,15 @@ def _fitted(evidence: Sequence[Evidence], terms: Collection[str], budget: int) -
     return list(zip(evidence, texts, strict=False))
 
 
-def _said(item: Evidence) -> datetime:
+def _said(item: RankedHit) -> datetime:
     return item.candidate.sources[0].timestamp
 
 
-def _order(item: Evidence) -> str:
+def _order(item: RankedHit) -> str:
     return (item.record.sources[0] if isinstance(item.record, MemoryRecord) else item.record).order
 
 
-def _label(item: Evidence) -> str:
+def _label(item: RankedHit) -> str:
     candidate, record = item.candidate, item.record
     authors = list(dict.fromkeys(quoted(source.author) for source in candidate.sources if source.author))
     by = f" by {' and '.join(authors[:AUTHORS])}" if authors else ""

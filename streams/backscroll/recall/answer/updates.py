@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from backscroll.language.matching import Wanted
-from backscroll.recall.retrieval import Evidence
+from backscroll.language.matching import QueryTerms
+from backscroll.recall.retrieval import RankedHit
 from backscroll.recall.search.analysis import Analysis
 from backscroll.rules import changes
 from backscroll.store.records import MemoryRecord, MessageRecord
@@ -20,43 +20,43 @@ _ABOUT_THE_PAST = re.compile(
 
 
 def latest_update(
-    best: Evidence, evidence: Sequence[Evidence], query: str, analysis: Analysis
-) -> Evidence | None:
+    best: RankedHit, evidence: Sequence[RankedHit], query: str, analysis: Analysis
+) -> RankedHit | None:
     """The last word on what `best` says, if that is another candidate."""
     if analysis.dates or _ABOUT_THE_PAST.search(query):
         return None
-    wanted = Wanted(analysis.terms)
+    query_terms = QueryTerms(analysis.terms)
     line = [best]
     for item in sorted(filter(_may_update, evidence), key=_last_said):
-        if _last_said(item) > _last_said(line[-1]) and any(_updates(item, old, wanted) for old in line):
+        if _last_said(item) > _last_said(line[-1]) and any(_updates(item, old, query_terms) for old in line):
             line.append(item)
     return line[-1] if len(line) > 1 else None
 
 
-def _last_said(item: Evidence) -> tuple[datetime, str]:
+def _last_said(item: RankedHit) -> tuple[datetime, str]:
     return max(source.timestamp for source in item.candidate.sources), item.record.position
 
 
-def _may_update(item: Evidence) -> bool:
+def _may_update(item: RankedHit) -> bool:
     by_machine = isinstance(item.record, MessageRecord) and item.record.role != "user"
     return item.candidate.status == "current" and not by_machine
 
 
-def _updates(later: Evidence, earlier: Evidence, wanted: Wanted) -> bool:
+def _updates(later: RankedHit, earlier: RankedHit, query_terms: QueryTerms) -> bool:
     if max(len(item.candidate.content) for item in (later, earlier)) > LONGEST_CHARACTERS:
         return False
     if "named" in earlier.candidate.signals and "named" not in later.candidate.signals:
         return False
     author, earlier_author = (item.candidate.sources[0].author for item in (later, earlier))
     said = changes.assertions(earlier.candidate.content, earlier_author)
-    old = max(said, key=lambda words: len(wanted.held_by(words)), default="")
+    old = max(said, key=lambda words: len(query_terms.found_in(words)), default="")
     if not old or (author != earlier_author and _FIRST_PERSON.search(old)):
         return False
-    asked = wanted.held_by(old)
+    asked = query_terms.found_in(old)
     # The rules read "my wife is Dana" as a value. If "my wife is Italian" were one, they would have read it.
     judged = _has_topic(earlier) and not _has_topic(later)
     for new in changes.assertions(later.candidate.content, author):
-        kept = asked & wanted.held_by(new)
+        kept = asked & query_terms.found_in(new)
         is_alike, marked = changes.differs_in_value(new, old), changes.marks_change(new)
         on_subject = later.relevant and 2 * len(kept) >= len(asked) > 0
         if (
@@ -68,5 +68,5 @@ def _updates(later: Evidence, earlier: Evidence, wanted: Wanted) -> bool:
     return False
 
 
-def _has_topic(item: Evidence) -> bool:
+def _has_topic(item: RankedHit) -> bool:
     return isinstance(item.record, MemoryRecord) and item.record.topic is not None

@@ -1,4 +1,4 @@
-"""Fuses the channels' hits into leads: one for each message, with the memories that cite it folded in."""
+"""Fuses the channels' hits into hits: one for each message, with the memories that cite it folded in."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import cast
 from backscroll.recall.search.channels import MEMORY_CHANNELS
 from backscroll.recall.weights import weighed
 from backscroll.store.interface import Hit
-from backscroll.store.rank_features import Card
+from backscroll.store.rank_features import RankFeatures
 
 RRF_CONSTANT = 10
 _NO_COSINE = 0.01
@@ -19,7 +19,7 @@ _STAND_INS = {"message_text": "text", "message_vector": "vector", "speaker": "ve
 
 
 @dataclass(slots=True)
-class Finding:
+class ChannelRanks:
     """What the channels said of one message or memory."""
 
     ranks: dict[str, int] = field(default_factory=dict)
@@ -28,13 +28,13 @@ class Finding:
 
 
 @dataclass(slots=True)
-class Lead:
+class FusedHit:
     id: str
     """The message's."""
-    card: Card
+    features: RankFeatures
     """The message's, or if only its memories were found, one of theirs."""
-    message: Finding
-    memories: dict[str, Finding] = field(default_factory=dict)
+    message: ChannelRanks
+    memories: dict[str, ChannelRanks] = field(default_factory=dict)
     strengths: dict[str, float] = field(default_factory=dict)
     """By channel, from 0 to 1."""
     instructs: bool = False
@@ -48,27 +48,27 @@ class Lead:
         return self.match + weighed(self.signals)
 
 
-def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth: int) -> dict[str, Lead]:
-    leads: dict[str, Lead] = {}
+def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth: int) -> dict[str, FusedHit]:
+    fused_hits: dict[str, FusedHit] = {}
     scores: dict[str, dict[str, float]] = {}
     for name, hits in channels.items():
         if name not in MEMORY_CHANNELS:
             scores[name] = {hit.id: hit.score for hit in hits}
             for rank, hit in enumerate(hits, 1):
-                _note(lead_for(leads, hit.id, hit).message, name, hit, rank)
+                _note(fused_for(fused_hits, hit.id, hit).message, name, hit, rank)
 
     # A memory joins the source that the message channels liked best, whichever channel found it.
-    liked = {id: 1 / min(lead.message.ranks.values()) for id, lead in leads.items()}
+    liked = {id: 1 / min(fused.message.ranks.values()) for id, fused in fused_hits.items()}
     for name in filter(channels.__contains__, MEMORY_CHANNELS):
         scores[name] = {}
         for place, hit in enumerate(channels[name], 1):
-            lead = lead_for(leads, max(hit.card["sources"], key=lambda id: liked.get(id, 0)), hit)
+            fused = fused_for(fused_hits, max(hit.features["sources"], key=lambda id: liked.get(id, 0)), hit)
             rank = _key_rank(hit, topic_keys) if name == "topic" else place
-            _note(lead.memories.setdefault(hit.id, Finding()), name, hit, rank)
-            if name == "vector" and hit.card.get("instruction"):
-                lead.instructs = True
+            _note(fused.memories.setdefault(hit.id, ChannelRanks()), name, hit, rank)
+            if name == "vector" and hit.features.get("instruction"):
+                fused.instructs = True
             score = 1 / rank if name == "topic" else hit.score
-            scores[name][lead.id] = max(score, scores[name].get(lead.id, score))
+            scores[name][fused.id] = max(score, scores[name].get(fused.id, score))
 
     # What was given to `remember` is in no message channel, so its memory competes there in its place.
     for name, stand_in in _STAND_INS.items():
@@ -80,16 +80,16 @@ def fuse(channels: Mapping[str, Sequence[Hit]], topic_keys: Sequence[str], depth
         # The best of a narrower search may still be far from the question.
         scale = max([0, *found.values()]) / nearest if name in _NARROWED else 1
         for id, strength in found.items() if name == "topic" else _graded(found, depth):
-            leads[id].strengths[name] = strength * scale
-    for lead in leads.values():
-        lead.match = weighed(lead.strengths)
-    return leads
+            fused_hits[id].strengths[name] = strength * scale
+    for fused in fused_hits.values():
+        fused.match = weighed(fused.strengths)
+    return fused_hits
 
 
-def lead_for(leads: dict[str, Lead], message_id: str, hit: Hit) -> Lead:
-    if message_id not in leads:
-        leads[message_id] = Lead(message_id, cast(Card, hit.card), Finding())
-    return leads[message_id]
+def fused_for(fused_hits: dict[str, FusedHit], message_id: str, hit: Hit) -> FusedHit:
+    if message_id not in fused_hits:
+        fused_hits[message_id] = FusedHit(message_id, cast(RankFeatures, hit.features), ChannelRanks())
+    return fused_hits[message_id]
 
 
 def _graded(scores: Mapping[str, float], depth: int) -> Iterator[tuple[str, float]]:
@@ -108,10 +108,10 @@ def _graded(scores: Mapping[str, float], depth: int) -> Iterator[tuple[str, floa
 
 
 def _key_rank(hit: Hit, keys: Sequence[str]) -> int:
-    return min(rank for rank, key in enumerate(keys, 1) if key in hit.card["keys"])
+    return min(rank for rank, key in enumerate(keys, 1) if key in hit.features["keys"])
 
 
-def _note(finding: Finding, channel: str, hit: Hit, rank: int) -> None:
-    finding.ranks[channel] = rank
+def _note(ranks: ChannelRanks, channel: str, hit: Hit, rank: int) -> None:
+    ranks.ranks[channel] = rank
     if channel in _BY_QUESTION:
-        finding.cosine = hit.score
+        ranks.cosine = hit.score

@@ -1,13 +1,13 @@
-"""Loads the best leads, and decides what each is shown as: its message, or a memory that came from it."""
+"""Loads the best hits, and decides what each is shown as: its message, or a memory that came from it."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from backscroll.language.matching import Wanted
+from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
-from backscroll.recall.rank.fusion import Finding, Lead
+from backscroll.recall.rank.fusion import ChannelRanks, FusedHit
 from backscroll.recall.rank.validity import as_it_stood, replaced_words, status_of
 from backscroll.store.collection import Collection
 from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageRecord
@@ -18,10 +18,10 @@ MEMORIES_PER_MESSAGE = 3
 
 
 @dataclass(slots=True)
-class Reading:
-    lead: Lead
+class LoadedHit:
+    fused: FusedHit
     record: MemoryRecord | MessageRecord
-    found: Finding
+    found: ChannelRanks
     text: str
     held: frozenset[str]
     """The stems of the question that `text` holds."""
@@ -31,66 +31,68 @@ class Reading:
 
     @property
     def cosine(self) -> float:
-        return self.found.cosine or self.lead.message.cosine
+        return self.found.cosine or self.fused.message.cosine
 
 
-async def read(records: Collection, leads: Sequence[Lead], request: Recall, wanted: Wanted) -> list[Reading]:
-    if not leads:
+async def load_hits(
+    records: Collection, fused_hits: Sequence[FusedHit], request: Recall, query_terms: QueryTerms
+) -> list[LoadedHit]:
+    if not fused_hits:
         return []
-    ids = [lead.id for lead in leads]
+    ids = [fused.id for fused in fused_hits]
     messages, memories, replaced = await asyncio.gather(
         records.get(MessageRecord, ids),
-        records.get(MemoryRecord, [id for lead in leads for id in lead.memories]),
+        records.get(MemoryRecord, [id for fused in fused_hits for id in fused.memories]),
         replaced_words(records, ids, request),
     )
-    readings = []
-    for lead in leads:
-        message = messages.get(lead.id)
+    hits = []
+    for fused in fused_hits:
+        message = messages.get(fused.id)
         # Searches may lag behind a deletion. These reads do not.
         if message is None or message.deleted:
             continue
-        stood = (as_it_stood(memories[id], request) for id in lead.memories if id in memories)
-        own = [_of_memory(lead, m, request, wanted) for m in stood if m and _still_cites(m, message)]
+        stood = (as_it_stood(memories[id], request) for id in fused.memories if id in memories)
+        own = [_of_memory(fused, m, request, query_terms) for m in stood if m and _still_cites(m, message)]
         if message.remembered:
-            readings += own
+            hits += own
         elif message.visible:
-            readings += _choose(_of_message(lead, message, replaced.get(lead.id, ()), wanted), own)
-    return readings
+            hits += _choose(_of_message(fused, message, replaced.get(fused.id, ()), query_terms), own)
+    return hits
 
 
 def _still_cites(memory: MemoryRecord, message: MessageRecord) -> bool:
     return any(source.id == message.id and source.revision == message.revision for source in memory.sources)
 
 
-def _of_memory(lead: Lead, memory: MemoryRecord, request: Recall, wanted: Wanted) -> Reading:
-    text = wanted.excerpt(memory.content)
-    held = wanted.held_by("\n".join([text, *memory.questions]))
+def _of_memory(fused: FusedHit, memory: MemoryRecord, request: Recall, query_terms: QueryTerms) -> LoadedHit:
+    text = query_terms.excerpt(memory.content)
+    held = query_terms.found_in("\n".join([text, *memory.questions]))
     # The memories of one message differ in the signals that are still to come.
-    lead = replace(lead, signals=dict(lead.signals))
-    return Reading(
-        lead, memory, lead.memories[memory.id], text, held, status_of(memory, request), {memory.chain}
+    fused = replace(fused, signals=dict(fused.signals))
+    return LoadedHit(
+        fused, memory, fused.memories[memory.id], text, held, status_of(memory, request), {memory.chain}
     )
 
 
 def _of_message(
-    lead: Lead, message: MessageRecord, replaced: Sequence[tuple[str, Citation]], wanted: Wanted
-) -> Reading:
-    text = wanted.excerpt(message.visible)
-    whole = Reading(lead, message, lead.message, text, wanted.held_by(text))
+    fused: FusedHit, message: MessageRecord, replaced: Sequence[tuple[str, Citation]], query_terms: QueryTerms
+) -> LoadedHit:
+    text = query_terms.excerpt(message.visible)
+    whole = LoadedHit(fused, message, fused.message, text, query_terms.found_in(text))
     if not replaced:
         return whole
     # It is outdated if the question is about its replaced sentences. Otherwise it is shown without them.
     hidden = [Forgotten(span=source.span, at=0) for _, source in replaced]
-    rest = wanted.excerpt(message.but(forgotten=(*message.forgotten, *hidden)).visible)
-    held = wanted.held_by(rest)
-    gone = wanted.held_by(" ".join(message.content[slice(*source.span)] for _, source in replaced))
+    rest = query_terms.excerpt(message.replace(forgotten=(*message.forgotten, *hidden)).visible)
+    held = query_terms.found_in(rest)
+    gone = query_terms.found_in(" ".join(message.content[slice(*source.span)] for _, source in replaced))
     if len(held) > len(gone):
-        return Reading(lead, message, lead.message, rest, held)
+        return LoadedHit(fused, message, fused.message, rest, held)
     whole.status, whole.chains = "superseded", {chain for chain, _ in replaced}
     return whole
 
 
-def _choose(message: Reading, memories: Sequence[Reading]) -> list[Reading]:
+def _choose(message: LoadedHit, memories: Sequence[LoadedHit]) -> list[LoadedHit]:
     """The memories that are what matched, or else the message."""
     answering = [memory for memory in memories if _answers(memory, message)]
     answering.sort(key=lambda memory: (len(memory.held), memory.cosine), reverse=True)
@@ -101,11 +103,11 @@ def _choose(message: Reading, memories: Sequence[Reading]) -> list[Reading]:
     return answering[:MEMORIES_PER_MESSAGE]
 
 
-def _is_modelled(reading: Reading) -> bool:
-    return isinstance(reading.record, MemoryRecord) and bool(reading.record.questions)
+def _is_modelled(hit: LoadedHit) -> bool:
+    return isinstance(hit.record, MemoryRecord) and bool(hit.record.questions)
 
 
-def _answers(memory: Reading, message: Reading) -> bool:
+def _answers(memory: LoadedHit, message: LoadedHit) -> bool:
     if memory.held != message.held:
         return len(memory.held) >= len(message.held)
     if "topic" in memory.found.ranks:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from backscroll.memories.versions import runs, status_at
+from backscroll.memories.versions import status_at, version_runs
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
@@ -23,9 +23,9 @@ def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
     if memory.sources[0].said_at > moment:
         return None
     sources = tuple(source for source in memory.sources if source.said_at <= moment)
-    memory = memory.but(sources=sources, last_said_at=max(source.said_at for source in sources))
+    memory = memory.replace(sources=sources, last_said_at=max(source.said_at for source in sources))
     if memory.valid_to is not None and memory.valid_to > moment:
-        return memory.but(status="current", superseded_by=None, valid_to=None)
+        return memory.replace(status="current", superseded_by=None, valid_to=None)
     return memory
 
 
@@ -42,7 +42,7 @@ async def replaced_words(
     found = defaultdict(list)
     # Chains, since a memory keeps only a few of its sources.
     for chain in await records.scan(ChainRecord, tags.REVISED, [tags.cites(id) for id in message_ids]):
-        for run, newer in pairwise(runs(chain).values()):
+        for run, newer in pairwise(version_runs(chain).values()):
             if moment is None or newer[0].latest.said_at <= moment:
                 for source in (source for statement in run for source in statement.sources):
                     found[source.id].append((chain.id, source))

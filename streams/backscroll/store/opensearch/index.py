@@ -12,7 +12,7 @@ from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.opensearch import layout
 from backscroll.store.opensearch.coalescer import Coalescer
 from backscroll.store.opensearch.refreshes import Refreshes
-from backscroll.store.opensearch.server import Failure, Json, Server, each, whole
+from backscroll.store.opensearch.server import Failure, Json, Server, require_all_shards, retry_failed_items
 
 _BULK_BYTES = 4 * 2**20
 _BULKS_IN_FLIGHT = 2
@@ -34,10 +34,13 @@ class Index:
         self._write_alias = f"{self._name}-writes"
         self._dimensions: set[int] = set()
         self._bulks: Coalescer[bytes, Json | Failure] = Coalescer(
-            partial(each, send=self._bulk), lanes=_BULKS_IN_FLIGHT, capacity=_BULK_BYTES, weigh=len
+            partial(retry_failed_items, send=self._bulk),
+            lanes=_BULKS_IN_FLIGHT,
+            capacity=_BULK_BYTES,
+            weigh=len,
         )
         self._gets: Coalescer[Json, Json | Failure] = Coalescer(
-            partial(each, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
+            partial(retry_failed_items, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
         )
         self._large = asyncio.Lock()
         self.refreshes = Refreshes(self._refresh)
@@ -48,7 +51,7 @@ class Index:
             await self._create()
             described = await self._describe()
         if described is None:
-            raise self._server.stranger()
+            raise self._server.not_opensearch()
         self._check_format(described)
         if self._write_alias not in described["aliases"]:
             await self._server.request("PUT", f"/{self._name}/_alias/{self._write_alias}")
@@ -66,7 +69,7 @@ class Index:
         path = "/_nodes/plugins?filter_path=nodes.*.name,nodes.*.plugins.name"
         reply = await self._server.request("GET", path, timeout=_GREETING_SECONDS)
         if "nodes" not in reply:
-            raise self._server.stranger()
+            raise self._server.not_opensearch()
         return all({"name": "opensearch-knn"} in node.get("plugins", ()) for node in reply["nodes"].values())
 
     async def hold_vectors(self, dimensions: int) -> None:
@@ -93,7 +96,7 @@ class Index:
     async def search(self, routing: str | None, bodies: Sequence[Json]) -> list[Json]:
         header = layout.line({"routing": routing} if routing else {})
         searches = [header + layout.line(body) for body in bodies]
-        return self._server.checked(await each(searches, self._msearch)) if searches else []
+        return self._server.checked(await retry_failed_items(searches, self._msearch)) if searches else []
 
     async def _describe(self) -> Json | None:
         reply = await self._server.request("GET", f"/{self._name}", accept=(404,), timeout=_GREETING_SECONDS)
@@ -151,10 +154,10 @@ class Index:
 
     async def _msearch(self, searches: Sequence[bytes]) -> list[Json | Failure]:
         reply = await self._server.request("POST", f"/{self._name}/_msearch", b"".join(searches))
-        return [whole(response) for response in reply["responses"]]
+        return [require_all_shards(response) for response in reply["responses"]]
 
     async def _refresh(self) -> None:
         async def send(_: object) -> list[Json | Failure]:
-            return [whole(await self._server.request("POST", f"/{self._name}/_refresh"))]
+            return [require_all_shards(await self._server.request("POST", f"/{self._name}/_refresh"))]
 
-        self._server.checked(await each([None], send))
+        self._server.checked(await retry_failed_items([None], send))

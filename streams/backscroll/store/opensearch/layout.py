@@ -103,7 +103,7 @@ def action(scope: str, write: Put | Remove) -> bytes:
         "position": document.position,
         "accepted": document.accepted,
         # With the id, since reading `_id` would load the document's stored fields.
-        "card": f"[{orjson.dumps(document.id).decode()},{document.card or '{}'}]",
+        "card": f"[{orjson.dumps(document.id).decode()},{document.features or '{}'}]",
         "body": document.body,
     }
     if document.kind in ("message", "memory"):

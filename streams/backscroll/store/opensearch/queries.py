@@ -100,8 +100,8 @@ def hits(search: Search, reply: Json) -> list[Hit]:
     by_vector = search.terms is None and search.vector is not None
     found = []
     for hit in reply["hits"]["hits"]:
-        id, card = orjson.loads(hit["fields"]["card"][0])
+        id, features = orjson.loads(hit["fields"]["card"][0])
         score = hit["_score"] or 0.0
         # Lucene scores a cosine as (1 + cosine) / 2.
-        found.append(Hit(id, 2 * score - 1 if by_vector else score, card))
+        found.append(Hit(id, 2 * score - 1 if by_vector else score, features))
     return found

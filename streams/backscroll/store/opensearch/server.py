@@ -100,16 +100,16 @@ class Server:
                 if status not in _PASSING_STATUSES:
                     raise problem from None
             except (exceptions.SerializationError, orjson.JSONDecodeError):
-                raise self.stranger() from None
+                raise self.not_opensearch() from None
             else:
                 if not isinstance(reply, dict):
-                    raise self.stranger()
+                    raise self.not_opensearch()
                 return reply
             if (pause := next(pauses, None)) is None:
                 raise problem
             await _pause(pause)
 
-    def stranger(self) -> Unavailable:
+    def not_opensearch(self) -> Unavailable:
         return Unavailable(f"{self.name} does not answer as OpenSearch does: check BACKSCROLL_OPENSEARCH_URL")
 
     def checked(self, replies: Sequence[Json | Failure]) -> list[Json]:
@@ -159,7 +159,7 @@ class Server:
         return self._client
 
 
-async def each(
+async def retry_failed_items(
     items: Sequence[Item], send: Callable[[Sequence[Item]], Awaitable[list[Json | Failure]]]
 ) -> list[Json | Failure]:
     """Sends the items, and then again those whose failure may pass."""
@@ -176,7 +176,7 @@ async def each(
     return replies
 
 
-def whole(reply: Json) -> Json | Failure:
+def require_all_shards(reply: Json) -> Json | Failure:
     """The reply to a search or a refresh, unless it is an error or a shard has no part in it."""
     if "error" in reply:
         return Failure(reply.get("status", 500), (reply["error"].get("root_cause") or [reply["error"]])[0])

@@ -115,7 +115,7 @@ class _Change:
         self._clock += 1
         new = put.document
         number = old.number if old else self._clock
-        parts = new.card.encode(), new.body.encode(), new.terms.encode()
+        parts = new.features.encode(), new.body.encode(), new.terms.encode()
         slot = slots.fill(self._db, b"".join(parts), old.slot if old else None)
         tags = set(map(fingerprint, new.tags))
         content = (self._clock, slot, *map(len, parts), struct.pack(f"<{len(tags)}q", *tags))

@@ -84,13 +84,13 @@ def by_terms(db: Connection, where: Where, terms: Sequence[str], limit: int) -> 
 
 
 def hits(db: Connection, rankings: Sequence[Ranking]) -> list[list[Hit]]:
-    """A document's card is read once, however many searches found it."""
+    """A document's features are read once, however many searches found it."""
     numbers = str(sorted({number for ranking in rankings for number, _ in ranking}))
     source = f"(SELECT value AS number FROM json_each(?)) {_CONTENT}"
     found = rows(db, f"number, id, {CARD}", source, [numbers])
     ids = {number: id for number, id, _ in found}
-    cards = dict(zip(ids, orjson.loads(f"[{','.join(card or '{}' for *_, card in found)}]"), strict=True))
-    return [[Hit(ids[number], score, cards[number]) for number, score in ranking] for ranking in rankings]
+    features = dict(zip(ids, orjson.loads(f"[{','.join(text or '{}' for *_, text in found)}]"), strict=True))
+    return [[Hit(ids[number], score, features[number]) for number, score in ranking] for ranking in rankings]
 
 
 def _first(db: Connection, where: Where, limit: int, descending: bool) -> filters.Sql:

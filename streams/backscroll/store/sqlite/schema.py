@@ -18,7 +18,7 @@ STATEMENTS = (
     "INSERT INTO state VALUES (0)",
     "CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE spare (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID",
-    # A document's slot holds its card, its body and its terms, in that order.
+    # A document's slot holds its rank features, its body and its terms, in that order.
     """CREATE TABLE documents (
         number INTEGER PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL, written INTEGER NOT NULL,
         position TEXT NOT NULL, accepted TEXT NOT NULL, slot INTEGER NOT NULL,
