@@ -17,10 +17,10 @@ from pathlib import Path
 from backscroll import Client
 from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
-from benchmarks.recording import Recording, Reply
-from benchmarks.replay import NEVER, read_lines
-from tests.support.model_script import lines
-from tests.support.model_server import ANY, Call, ModelServer
+from benchmarks.replay import NEVER
+from infra.harness.model_script import lines
+from infra.harness.model_server import ANY, Call, ModelServer
+from infra.harness.recording import Recording, Reply, read_lines
 
 QUESTIONS = 20
 MEMORABLE_WORDS = 8

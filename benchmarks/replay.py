@@ -19,8 +19,8 @@ from typing import Any
 from backscroll import Client, Profile
 from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
-from benchmarks.recording import Recording, Reply, request_key
-from tests.support.model_server import ANY, Call, Hold, ModelServer
+from infra.harness.model_server import ANY, Call, Hold, ModelServer
+from infra.harness.recording import Recording, Reply, read_lines, request_key
 
 PROFILE = "replay"
 QUIET_SECONDS = 4
@@ -48,11 +48,6 @@ class Replay:
     async def stuck(self) -> None:
         while not self.unanswered or time.monotonic() - self.last_call < QUIET_SECONDS:
             await asyncio.sleep(0.1)
-
-
-def read_lines(path: Path) -> list[dict[str, Any]]:
-    with path.open(encoding="utf-8-sig") as lines:
-        return [json.loads(line) for line in lines if line.strip()]
 
 
 def take_replies(asked: Path, recording: Recording) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.faults.audit import wrong
 from benchmarks.faults.trial import FULL, SHORT, Report, run_trial
+from infra.harness.cleanup import remove_indices, remove_topics
 from infra.stack import Stack
-from tests.support.servers import remove_indices, remove_topics
 
 EXAMPLES = 3
 

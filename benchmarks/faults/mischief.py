@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from aiohttp import web
 
+from infra.harness.model_server import ANY, Fault, ModelServer
+from infra.harness.proxy import Exchange, Proxy, refusal
+from infra.harness.worker import QUICK, Worker
 from infra.stack import Stack
 from infra.stack.server import Server
-from tests.support.model_server import ANY, Fault, ModelServer
-from tests.support.proxy import Exchange, Proxy, refusal
-from tests.support.worker import QUICK, Worker
 
 MODEL_SECONDS = (0.1, 0.6)
 CALM_SECONDS = (1.5, 5)

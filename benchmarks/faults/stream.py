@@ -12,7 +12,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Top
 
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.script import WORD, Correction, Json, Poison, Script, Write
-from tests.kafka.wire import Wire, headers_of
+from infra.harness.wire import Wire, headers_of
 
 # Longer than any outage, so that no record's fate is left unknown.
 PATIENCE_SECONDS = 300

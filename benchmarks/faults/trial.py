@@ -20,11 +20,11 @@ from benchmarks.faults.audit import Findings, Shown, audit, audit_topics
 from benchmarks.faults.mischief import Mischief
 from benchmarks.faults.script import WORD, Script
 from benchmarks.faults.stream import Stream
+from infra.harness.model_server import ModelServer
+from infra.harness.proxy import Proxy
+from infra.harness.wire import Wire
+from infra.harness.worker import BACKSCROLL, Worker
 from infra.stack import Stack
-from tests.kafka.wire import Wire
-from tests.support.model_server import ModelServer
-from tests.support.proxy import Proxy
-from tests.support.worker import BACKSCROLL, Worker
 
 UNSAFE_WORKER = (sys.executable, "-m", "benchmarks.faults.unsafe_worker")
 WORKER_SETTINGS = {"BACKSCROLL_KAFKA_PARTITIONS": "6", "BACKSCROLL_WINDOW_IDLE_SECONDS": "1"}

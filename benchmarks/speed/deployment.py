@@ -22,8 +22,8 @@ from backscroll.settings import Settings
 from benchmarks.retrieval.exams import Message
 from benchmarks.speed import stand_in
 from benchmarks.speed.bench import PATIENCE_SECONDS, Bench, embedded
-from tests.support.servers import remove_indices, remove_topics
-from tests.support.worker import BACKSCROLL, Worker
+from infra.harness.cleanup import remove_indices, remove_topics
+from infra.harness.worker import BACKSCROLL, Worker
 
 Keyed = tuple[str, bytes]
 """A record's key and value."""

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from benchmarks.speed.bench import Bench, Profiles, fill
 from benchmarks.speed.deployment import Deployment, deployed
 from benchmarks.speed.figures import Figure, seconds
-from tests.support.model_server import ANY, Hold, ModelServer
-from tests.support.waiting import eventually
+from infra.harness.model_server import ANY, Hold, ModelServer
+from infra.harness.waiting import eventually
 
 PROFILES = 160
 MESSAGES_EACH = 8

@@ -9,8 +9,8 @@ from backscroll.bots.platform import Channel
 from backscroll.bots.watcher import watch
 from backscroll.model.errors import Unauthorized
 from backscroll.model.message import Message
+from infra.harness.waiting import eventually
 from tests.bots.watching import holds, running
-from tests.support.waiting import eventually
 
 ME = "@memo:example.org"
 

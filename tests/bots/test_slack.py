@@ -12,9 +12,9 @@ from backscroll.bots.watcher import watch
 from backscroll.model.errors import Unauthorized
 from backscroll.sources.history import History
 from backscroll.sources.reader import Options
+from infra.harness.waiting import eventually
 from tests.bots.watching import answer, holds, running, texts
 from tests.support.slack_server import APP_TOKEN, BOT, BOT_TOKEN, USER_TOKEN, USERS
-from tests.support.waiting import eventually
 
 DAY = 24 * 3600
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import backscroll
+from infra.harness.waiting import eventually
+from infra.harness.worker import shared_worker
 from tests.bots.watching import answer, holds
-from tests.support.waiting import eventually
-from tests.support.worker import shared_worker
 
 pytestmark = pytest.mark.servers
 

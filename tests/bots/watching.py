@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager, suppress
 
 from backscroll.bots.watcher import watch
-from tests.support.waiting import eventually
+from infra.harness.waiting import eventually
 
 
 @asynccontextmanager

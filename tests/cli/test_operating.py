@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from tests.support.model_server import ANY, Fault, ModelServer
+from infra.harness.model_server import ANY, Fault, ModelServer
 
 
 @pytest.fixture

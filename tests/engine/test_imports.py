@@ -2,8 +2,8 @@ import pytest
 
 from backscroll.engine import bulk_imports
 from backscroll.model.ids import ProfileRef
+from infra.harness.waiting import eventually
 from tests.support.conversation import said
-from tests.support.waiting import eventually
 
 BUSY, QUIET = ProfileRef("default", "busy"), ProfileRef("default", "quiet")
 

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from backscroll import Unavailable
 from backscroll.engine.scheduler import FairScheduler
 from backscroll.model.ids import ProfileRef
-from tests.support.waiting import eventually
+from infra.harness.waiting import eventually
 
 BUSY, QUIET = ProfileRef("default", "busy"), ProfileRef("default", "quiet")
 

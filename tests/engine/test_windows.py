@@ -12,8 +12,8 @@ from backscroll.pipeline import window
 from backscroll.pipeline.message_records import message_record
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord, MessageRecord
+from infra.harness.waiting import eventually
 from tests.support.conversation import said
-from tests.support.waiting import eventually
 
 
 @asynccontextmanager

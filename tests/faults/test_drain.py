@@ -1,10 +1,10 @@
 import asyncio
 
-from tests.kafka.wire import Wire
-from tests.support.model_server import Hold, ModelServer
-from tests.support.proxy import Proxy
-from tests.support.waiting import eventually
-from tests.support.worker import Worker
+from infra.harness.model_server import Hold, ModelServer
+from infra.harness.proxy import Proxy
+from infra.harness.waiting import eventually
+from infra.harness.wire import Wire
+from infra.harness.worker import Worker
 
 BACKLOG = 3000
 

@@ -4,9 +4,9 @@ import pytest
 
 from backscroll import Unavailable
 from backscroll.store.records import ChunkRecord
+from infra.harness.model_server import ModelServer
 from tests.lifecycle.stepping import rigged
 from tests.support.conversation import said
-from tests.support.model_server import ModelServer
 
 
 async def test_a_result_that_was_stored_before_a_crash_is_applied_before_an_earlier_chunk_is_filed(backend):

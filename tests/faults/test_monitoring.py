@@ -7,7 +7,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.worker import ROOT
+from infra.harness.worker import ROOT
 
 SUFFIXES = {"counter": ["_total"], "gauge": [""], "histogram": ["_bucket", "_count", "_sum"]}
 METRIC = re.compile(r"\b(?:backscroll|process)_\w+")

@@ -11,8 +11,8 @@ from backscroll.inference.chat import make_chat_model
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured, TooLong
 from backscroll.pipeline.extract.full_pass import FULL_PASS
 from backscroll.settings import Settings
-from tests.support.model_server import ANY, CutOff, Fault, Hold, ModelServer, Raw
-from tests.support.waiting import eventually
+from infra.harness.model_server import ANY, CutOff, Fault, Hold, ModelServer, Raw
+from infra.harness.waiting import eventually
 
 TEXT = '<transcript>\nAna (user): [1] "I live in Porto."\n</transcript>'
 FOUND = {"memories": [{"lines": [1], "content": "Ana: I live in Porto."}]}

@@ -11,7 +11,7 @@ from backscroll import InvalidInput, Unavailable
 from backscroll.inference.embedder import make_embedder
 from backscroll.inference.errors import ModelMisconfigured
 from backscroll.settings import Settings
-from tests.support.model_server import Fault, Raw
+from infra.harness.model_server import Fault, Raw
 
 TEXTS = ["We deploy on Tuesdays.", "My cat is called Miso. " * 200, "", "🎉"]
 

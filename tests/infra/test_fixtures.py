@@ -9,15 +9,15 @@ import httpx
 import pytest
 from confluent_kafka.admin import AdminClient
 
+from infra.harness.waiting import eventually
 from infra.stack.server import answers
-from tests.support.waiting import eventually
 
 
 @pytest.fixture
 def run_pytest(tmp_path, pytestconfig):
     def run(source, *arguments, **environment):
         (tmp_path / "test_inner.py").write_text(textwrap.dedent(source))
-        plugins = ["-pxdist.plugin", "-ppytest_timeout", "-ptests.conftest"]
+        plugins = ["-pxdist.plugin", "-ppytest_timeout", "-pconftest"]
         done = subprocess.run(
             [sys.executable, "-m", "pytest", "--disable-plugin-autoload", *plugins, "-rs", *arguments],
             cwd=tmp_path,

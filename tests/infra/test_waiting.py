@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.waiting import eventually
+from infra.harness.waiting import eventually
 
 
 async def test_the_first_truthy_result_of_a_check_is_returned():

@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from backscroll.settings import Settings
-from tests.kafka.wire import Wire
+from infra.harness.wire import Wire
 
 
 @pytest.fixture(scope="session")

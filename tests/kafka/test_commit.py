@@ -13,8 +13,8 @@ from backscroll.agents.runtime import commit, consumer
 from backscroll.agents.runtime.app import App
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.topics import create_topics
-from tests.kafka.wire import Wire
-from tests.support.waiting import eventually
+from infra.harness.waiting import eventually
+from infra.harness.wire import Wire
 
 
 @pytest.fixture

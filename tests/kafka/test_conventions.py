@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
-from tests.kafka.wire import headers_of
-from tests.support.waiting import eventually
+from infra.harness.waiting import eventually
+from infra.harness.wire import headers_of
 
 CONVERSATION = [
     {

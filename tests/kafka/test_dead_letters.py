@@ -6,7 +6,7 @@ import pytest
 from backscroll.kafka.dead_letters import Retried, list_dead_letters, retry_dead_letters
 from backscroll.kafka.topics import BATCH_BYTES
 from backscroll.model.limits import CONTENT_BYTES, RECORD_BYTES
-from tests.kafka.wire import headers_of
+from infra.harness.wire import headers_of
 
 GOOD = b'{"content": "fine"}'
 

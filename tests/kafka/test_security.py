@@ -11,11 +11,11 @@ from backscroll.model import requests
 from backscroll.model.errors import InvalidInput, Unauthorized, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.settings import Settings
+from infra.harness.waiting import eventually
+from infra.harness.worker import Worker
 from infra.stack import Kafka, Listener
 from infra.stack.downloads import java_home
 from tests.support.servers import required
-from tests.support.waiting import eventually
-from tests.support.worker import Worker
 
 pytestmark = pytest.mark.servers
 

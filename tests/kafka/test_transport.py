@@ -11,8 +11,8 @@ from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import CONTENT_BYTES
 from backscroll.settings import Settings
+from infra.harness.wire import Wire
 from infra.stack.server import free_port
-from tests.kafka.wire import Wire
 
 ANYONE = ProfileRef.parse("anyone")
 

@@ -13,10 +13,10 @@ from backscroll.agents.runtime.logs import JsonLines, Quieter
 from backscroll.agents.runtime.monitor import DEFAULT_PORT
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.topics import create_topics
+from infra.harness.waiting import eventually
+from infra.harness.wire import Wire, headers_of
+from infra.harness.worker import Worker, shared_worker
 from infra.stack.server import free_port
-from tests.kafka.wire import Wire, headers_of
-from tests.support.waiting import eventually
-from tests.support.worker import Worker, shared_worker
 
 FAULTY = (sys.executable, "-m", "tests.kafka.faulty_worker")
 

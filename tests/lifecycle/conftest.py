@@ -1,7 +1,7 @@
 import pytest
 
+from infra.harness.model_server import ModelServer
 from tests.lifecycle.stepping import rigged
-from tests.support.model_server import ModelServer
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from backscroll import InvalidInput, NotFound
+from infra.harness.model_server import Hold
+from infra.harness.waiting import eventually
 from tests.support.conversation import all_memories, contents, said
-from tests.support.model_server import Hold
-from tests.support.waiting import eventually
 
 VIM = said("Ana", "My favourite editor is Vim.", "2026-01-05", "1")
 ZEBRA = said("Ana", "My favourite editor is Zebrawrite.", "2026-02-05", "2")

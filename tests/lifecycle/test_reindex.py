@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 from backscroll import Unavailable
 from backscroll.cli import app
 from backscroll.engine import reindex as reindexing
+from infra.harness.model_server import Fault, Hold
+from infra.harness.waiting import eventually
 from tests.lifecycle.sample import DELETED, HELIX, VIM
 from tests.support.conversation import contents
-from tests.support.model_server import Fault, Hold
-from tests.support.waiting import eventually
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 
 from backscroll import InvalidInput, Unavailable
 from backscroll.lifecycle.restatements import CONSOLIDATE
+from infra.harness.model_server import ANY, Fault, Hold
+from infra.harness.waiting import eventually
 from tests.lifecycle.stepping import rigged
 from tests.support.conversation import all_memories, contents, said
-from tests.support.model_server import ANY, Fault, Hold
-from tests.support.waiting import eventually
 
 
 async def note(profile, *notes):

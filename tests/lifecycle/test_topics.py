@@ -10,10 +10,10 @@ from confluent_kafka import Consumer, TopicPartition
 from backscroll import Client
 from backscroll.client.kafka import KafkaTransport
 from backscroll.settings import Settings
-from tests.kafka.wire import WAIT_SECONDS, Wire
+from infra.harness.wire import WAIT_SECONDS, Wire
+from infra.harness.worker import Worker
 from tests.lifecycle.sample import DELETED, HELIX, VIM, exported, fill
 from tests.support.conversation import all_memories
-from tests.support.worker import Worker
 
 
 def feed(wire):

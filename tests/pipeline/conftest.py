@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import ModelServer
+from infra.harness.model_server import ModelServer
 
 
 @pytest.fixture

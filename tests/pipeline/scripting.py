@@ -1,6 +1,6 @@
 """Short ways to tell the scripted model what to make of some words."""
 
-from tests.support.model_script import items, lines
+from infra.harness.model_script import items, lines
 
 
 def finds(model, memories):

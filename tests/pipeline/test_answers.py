@@ -3,9 +3,9 @@
 import pytest
 
 from backscroll.recall.answer.synthesis import LENGTHS, tokens
+from infra.harness.model_script import items, rows
+from infra.harness.model_server import ANY, Fault, Hold
 from tests.support.conversation import said
-from tests.support.model_script import items, rows
-from tests.support.model_server import ANY, Fault, Hold
 
 CONVERSATION = [
     said("Bo", "Deploys are on Thursdays.", "2026-03-02"),

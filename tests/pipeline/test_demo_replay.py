@@ -7,11 +7,10 @@ When a change to the transcript or the conversation leaves a request with no rep
 from pathlib import Path
 
 import backscroll
-from benchmarks.recording import Recording
-from benchmarks.replay import read_lines
+from infra.harness.model_script import rows
+from infra.harness.model_server import ANY
+from infra.harness.recording import Recording, read_lines
 from tests.support.conversation import all_memories, contents
-from tests.support.model_script import rows
-from tests.support.model_server import ANY
 
 DEMO = Path(__file__).with_name("demo")
 CONVERSATION = Path(backscroll.__file__).with_name("cli") / "demo_conversation.jsonl"

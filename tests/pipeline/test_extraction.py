@@ -3,11 +3,11 @@
 import pytest
 
 from backscroll.model.limits import CONTENT_BYTES
+from infra.harness.model_script import items, lines
+from infra.harness.model_server import Hold
+from infra.harness.waiting import eventually
 from tests.pipeline.scripting import finds, labels, prompts
 from tests.support.conversation import all_memories, contents, said
-from tests.support.model_script import items, lines
-from tests.support.model_server import Hold
-from tests.support.waiting import eventually
 
 
 def found(*memories):

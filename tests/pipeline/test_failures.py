@@ -6,10 +6,10 @@ import pytest
 
 from backscroll import Unavailable
 from backscroll.pipeline.extract.full_pass import FULL_PASS
+from infra.harness.model_script import lines
+from infra.harness.model_server import ANY, CutOff, Fault, Hold
+from infra.harness.waiting import eventually
 from tests.support.conversation import all_memories, contents, said
-from tests.support.model_script import lines
-from tests.support.model_server import ANY, CutOff, Fault, Hold
-from tests.support.waiting import eventually
 
 CITIES = {"Ana": "Porto", "Bo": "Oslo", "Chen": "Lisbon", "Dev": "Pune"}
 MESSAGES = [said(name, f"I live in {city}.") for name, city in CITIES.items()]

@@ -9,9 +9,9 @@ from backscroll import Client, Unavailable
 from backscroll.client.kafka import KafkaTransport
 from backscroll.inference.completions import Completions
 from backscroll.settings import Settings
+from infra.harness.model_server import ANY, PROMPTS, CutOff, Fault
+from infra.harness.worker import Worker
 from tests.support.conversation import contents, said
-from tests.support.model_server import ANY, PROMPTS, CutOff, Fault
-from tests.support.worker import Worker
 
 
 async def test_a_worker_rides_out_a_bad_model_replaces_a_fact_and_answers(

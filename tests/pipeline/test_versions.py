@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
+from infra.harness.model_script import items
 from tests.pipeline.scripting import finds, labels
 from tests.support.conversation import all_memories, contents, said
-from tests.support.model_script import items
 
 VIM = said("Ana", "My favourite editor is Vim.", "2026-01-05", "1")
 HELIX = said("Ana", "My favourite editor is Helix.", "2026-02-05", "2")

@@ -1,9 +1,9 @@
 import pytest
 
 from backscroll import Unavailable
+from infra.harness.model_server import ModelServer
 from tests.recall.team_chat import MESSAGES
 from tests.support.conversation import said
-from tests.support.model_server import ModelServer
 
 TEXT_CHANNELS = {"text", "message_text"}
 

@@ -1,6 +1,6 @@
+from infra.harness.model_server import ModelServer
 from tests.recall.team_chat import ANSWERED, DISTANT, MESSAGES, NEVER_DISCUSSED
 from tests.support.conversation import contents, said
-from tests.support.model_server import ModelServer
 
 
 async def texts(profile, question, **options):

@@ -5,7 +5,7 @@ import pytest
 from backscroll.settings import Settings
 from backscroll.store.opensearch import OpenSearchStore
 from backscroll.store.sqlite import SqliteStore
-from tests.support.servers import remove_indices
+from infra.harness.cleanup import remove_indices
 
 
 @pytest.fixture(scope="module", params=["sqlite", pytest.param("opensearch", marks=pytest.mark.servers)])

@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from backscroll.store.interface import Remove, Search, Where
+from infra.harness.waiting import eventually
 from tests.store.documents import MESSAGES, found, put, scanned, unit, written
-from tests.support.waiting import eventually
 
 
 async def test_a_scope_that_was_never_written_is_empty(scope):

@@ -12,8 +12,8 @@ from aiohttp import web
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.settings import Settings
 from backscroll.store.opensearch import OpenSearchStore, server
+from infra.harness.proxy import Proxy, refusal
 from tests.store.documents import MESSAGES, found, put, scanned, unit, written
-from tests.support.proxy import Proxy, refusal
 
 REJECTED = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 FAILED_SHARD = {"total": 2, "successful": 1, "failed": 1, "failures": [{"reason": REJECTED}]}

@@ -7,7 +7,7 @@ from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
 from backscroll.store.opensearch import OpenSearchStore
 from backscroll.store.sqlite import SqliteStore
-from tests.support.worker import shared_worker
+from infra.harness.worker import shared_worker
 
 
 class Backend:

@@ -10,10 +10,10 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 from filelock import FileLock
 
+from infra.harness.cleanup import remove_indices, remove_topics
 from infra.stack import Kafka, OpenSearch, Stack, StackError
 from infra.stack.ollama import MODEL_NAME, Ollama
 from infra.stack.server import temporary_folder
@@ -22,7 +22,6 @@ from infra.stack.synapse import Synapse
 SERVER_FIXTURES = {"kafka_url", "opensearch_url", "ollama", "synapse_url"}
 RUN_FOLDER = pytest.StashKey[Path]()
 URLS = pytest.StashKey[dict[str, str]]()
-CLEAN_UP_SECONDS = 60
 
 
 def pytest_configure(config):
@@ -144,17 +143,3 @@ def end_servers(folder):
 
         containers.remove(json.loads(record.read_text())["id"])
     shutil.rmtree(folder)
-
-
-def remove_topics(url, prefix):
-    from confluent_kafka.admin import AdminClient
-
-    admin = AdminClient({"bootstrap.servers": url.removeprefix("kafka://")})
-    topics = [name for name in admin.list_topics(timeout=CLEAN_UP_SECONDS).topics if name.startswith(prefix)]
-    if topics:
-        for deletion in admin.delete_topics(topics, operation_timeout=CLEAN_UP_SECONDS).values():
-            deletion.result()
-
-
-def remove_indices(url, prefix):
-    httpx.delete(f"{url}/{prefix}*", timeout=CLEAN_UP_SECONDS, trust_env=False).raise_for_status()

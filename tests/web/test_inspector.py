@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from backscroll.settings import Settings
+from infra.harness.model_server import ANY, Hold, ModelServer
 from tests.support.conversation import said
 from tests.support.http_server import http_server
-from tests.support.model_server import ANY, Hold, ModelServer
 from tests.support.servers import required
 from tests.web.replies import result
 

@@ -16,8 +16,8 @@ import backscroll
 from backscroll.cli import app
 from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
+from infra.harness.model_server import ModelServer
 from tests.support.http_server import http_server
-from tests.support.model_server import ModelServer
 from tests.web.replies import refusal, result
 
 

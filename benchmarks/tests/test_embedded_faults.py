@@ -19,8 +19,8 @@ from backscroll.settings import Settings
 from benchmarks.faults.audit import Shown, audit, wrong
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.script import WORD
-from tests.faults.embedded_writer import PROFILES, apply, writes
-from tests.support.worker import ROOT
+from benchmarks.tests.embedded_writer import PROFILES, apply, writes
+from infra.harness.worker import ROOT
 
 KILLS = 5
 STEPS_BETWEEN_KILLS = (40, 90)
@@ -30,7 +30,7 @@ STEPS_WITH_ROOM = 40
 
 @contextmanager
 def writer(home, start):
-    command = [sys.executable, "-m", "tests.faults.embedded_writer", str(start)]
+    command = [sys.executable, "-m", "benchmarks.tests.embedded_writer", str(start)]
     env = {**os.environ, "BACKSCROLL_HOME": str(home), "PYTHONPATH": str(ROOT)}
     with subprocess.Popen(
         command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.servers import remove_indices, remove_topics
+from infra.harness.cleanup import remove_indices, remove_topics
 
 ROOT = Path(__file__).parents[2]
 BACKSCROLL = (str(Path(sys.executable).with_name("backscroll")), "worker")

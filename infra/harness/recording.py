@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from backscroll.language.terms import query_terms
-from tests.support.model_script import items, question
+from infra.harness.model_script import items, question
 
 Reply = dict[str, Any]
 LINKS = ("same_as", "conflicts_with")
 # Evidence with this share of another's terms stands in for it, as a message does for its memory.
 SAME_EVIDENCE = 0.6
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8-sig") as lines:
+        return [json.loads(line) for line in lines if line.strip()]
 
 
 def request_key(stage: str, prompt: str) -> str:
@@ -27,9 +32,8 @@ class Recording:
         self._answers: dict[str, tuple[list[str], str]] = {}
         self._analyses: dict[str, Reply] = {}
         if path.exists():
-            with path.open(encoding="utf-8") as lines:
-                for line in lines:
-                    self._learn(**json.loads(line))
+            for line in read_lines(path):
+                self._learn(**line)
 
     def add(self, stage: str, prompt: str, reply: Reply) -> None:
         self._learn(stage, prompt, reply)

@@ -6,7 +6,7 @@ from backscroll.recall.weights import WEIGHTS
 from benchmarks.retrieval.__main__ import main
 from benchmarks.retrieval.exams import Question, padded, read_exams
 from benchmarks.retrieval.scores import Attempt
-from tests.support.model_server import ANY, ModelServer
+from infra.harness.model_server import ANY, ModelServer
 
 
 def write_exam(folder, texts, question, evidence):

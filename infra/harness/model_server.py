@@ -23,7 +23,7 @@ from backscroll.pipeline.extract.full_pass import FULL_PASS
 from backscroll.pipeline.verify.verifier import VERIFY
 from backscroll.recall.answer.synthesis import ANSWER
 from backscroll.recall.search.model_analysis import ANALYSE
-from tests.support.model_script import SCRIPT
+from infra.harness.model_script import SCRIPT
 
 ANY = "*"
 PROMPTS = (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER)
