@@ -9,7 +9,7 @@ import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from backscroll import Message as Parsed
-from backscroll.client.batches import batched, encoded_size, validated
+from backscroll.client.batches import encoded_size, request_batches, validated
 from backscroll.kafka.topics import Topics
 from backscroll.model.clock import stamp_now
 from backscroll.model.ids import ProfileRef
@@ -99,7 +99,7 @@ def _documents(profile: str, messages: Sequence[Message]) -> list[Keyed]:
 async def _batches(profile: str, messages: Sequence[Message]) -> list[Keyed]:
     return [
         (f"default/{profile}", orjson.dumps(Ingest(messages=batch).to_json()))
-        async for batch in batched(validated(messages), encoded_size)
+        async for batch in request_batches(validated(messages), encoded_size)
     ]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
+from backscroll.batching import abatched
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import BATCH_MESSAGES, PAYLOAD_BYTES
 from backscroll.model.message import Message, session_from_opening
@@ -13,7 +14,7 @@ Stream = Iterable[T] | AsyncIterable[T]
 MessageLike = Message | Mapping[str, Any]
 
 
-async def each(items: Stream[T]) -> AsyncIterator[T]:
+async def as_async(items: Stream[T]) -> AsyncIterator[T]:
     if isinstance(items, AsyncIterable):
         async for item in items:
             yield item
@@ -22,20 +23,9 @@ async def each(items: Stream[T]) -> AsyncIterator[T]:
             yield item
 
 
-async def batched(
-    items: AsyncIterable[T], size_of: Callable[[T], int], room: int = PAYLOAD_BYTES
-) -> AsyncIterator[list[T]]:
-    batch: list[T] = []
-    used = 0
-    async for item in items:
-        size = size_of(item) + 1
-        if batch and (len(batch) == BATCH_MESSAGES or used + size > room):
-            yield batch
-            batch, used = [], 0
-        batch.append(item)
-        used += size
-    if batch:
-        yield batch
+def request_batches(items: AsyncIterable[T], size_of: Callable[[T], int]) -> AsyncIterator[list[T]]:
+    # A comma follows each item.
+    return abatched(items, PAYLOAD_BYTES, lambda item: size_of(item) + 1, BATCH_MESSAGES)
 
 
 def encoded_size(message: Message) -> int:
@@ -48,7 +38,7 @@ async def validated(messages: Stream[MessageLike]) -> AsyncIterator[Message]:
     ):
         raise InvalidInput('"messages" must be a list, or another iterable, of messages')
     index = 0
-    async for item in each(messages):
+    async for item in as_async(messages):
         try:
             yield (
                 item

@@ -13,10 +13,10 @@ import orjson
 from backscroll.client.batches import (
     MessageLike,
     Stream,
-    batched,
+    as_async,
     derived_session,
-    each,
     encoded_size,
+    request_batches,
     validated,
 )
 from backscroll.client.pages import pages
@@ -64,7 +64,7 @@ class Profile:
         before its session or profile was deleted is left out.
         """
         total = Receipt()
-        async for batch in batched(validated(messages), encoded_size):
+        async for batch in request_batches(validated(messages), encoded_size):
             session_id = session_id or derived_session(batch)
             receipt = await self._call(
                 requests.Ingest, messages=batch, session_id=session_id, backfill=backfill
@@ -230,10 +230,10 @@ class Profile:
         self, records: Stream[Mapping[str, Any]], wait: bool = True, timeout: float = 300
     ) -> int:
         """Stores an export's records, and returns how many changed anything."""
-        stream = checked(each(records))
+        stream = checked(as_async(records))
         header = await anext(stream)
         count = (await self._call(requests.Restore, records=[header])).count
-        async for batch in batched(stream, lambda record: len(orjson.dumps(record))):
+        async for batch in request_batches(stream, lambda record: len(orjson.dumps(record))):
             count += (await self._call(requests.Restore, records=[header, *batch])).count
         if wait:
             await self.flush(timeout=timeout)

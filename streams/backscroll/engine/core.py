@@ -1,10 +1,11 @@
 """The engine that a worker and an embedded client both run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, Self
 
 from backscroll import metrics
+from backscroll.batching import batched
 from backscroll.engine import handlers
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
 from backscroll.engine.services import Services
@@ -62,7 +63,7 @@ class Engine:
         outcomes: list[Outcome] = []
         messages = sum(_messages_in(request) for request, _ in writes)
         with self.work.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
-            for run in _runs(writes):
+            for run in batched(writes, RUN_MESSAGES, _share_of_run):
                 if len(run) > 1:
                     shared: list[Any] = run
                     outcomes += map(Outcome, await handlers.write_messages(self.work.profile(ref), shared))
@@ -81,20 +82,10 @@ class Engine:
         return await HANDLERS[type(request)](call, request)
 
 
-def _runs(writes: Sequence[Write]) -> Iterator[list[Write]]:
-    """Consecutive writes of messages together, up to `RUN_MESSAGES`. Other writes alone."""
-    run: list[Write] = []
-    size = 0
-    for write in writes:
-        request, _ = write
-        weight = max(1, _messages_in(request)) if handlers.can_share_a_write(request) else RUN_MESSAGES
-        if run and size + weight > RUN_MESSAGES:
-            yield run
-            run, size = [], 0
-        run.append(write)
-        size += weight
-    if run:
-        yield run
+def _share_of_run(write: Write) -> int:
+    """Consecutive writes of messages go together. Any other write fills a run alone."""
+    request, _ = write
+    return max(1, _messages_in(request)) if handlers.can_share_a_write(request) else RUN_MESSAGES
 
 
 def _messages_in(request: Request[Any]) -> int:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
+from backscroll.batching import batched
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import PAYLOAD_BYTES
 from backscroll.model.wire import Wire
@@ -35,9 +36,4 @@ def cut_page(records: list[T], limit: int) -> tuple[list[T], str | None]:
 
 def fitting(items: Sequence[Wire]) -> int:
     """How many of the first items fit in a reply; at least one."""
-    size = 0
-    for index, item in enumerate(items):
-        size += len(item.model_dump_json().encode()) + 1
-        if index and size > PAYLOAD_BYTES:
-            return index
-    return len(items)
+    return len(next(batched(items, PAYLOAD_BYTES, lambda item: len(item.model_dump_json().encode()) + 1), []))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from backscroll.batching import batched
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, read_markers
 from backscroll.model.clock import Stamp, now_ms, stamp_ms
@@ -48,17 +49,13 @@ class _Open(NamedTuple):
 
 def cut(messages: Sequence[MessageRecord]) -> tuple[list[list[MessageRecord]], list[MessageRecord]]:
     """The full windows, and the rest. A message is never divided here, however long."""
-    full: list[list[MessageRecord]] = []
-    window: list[MessageRecord] = []
-    size = 0
-    for message in messages:
-        length = len(message.content) + LABEL_CHARACTERS
-        if window and size + length > CHUNK_CHARACTERS:
-            full.append(window)
-            window, size = [], 0
-        window.append(message)
-        size += length
-    return ([*full, window], []) if size >= CHUNK_CHARACTERS else (full, window)
+    windows = list(batched(messages, CHUNK_CHARACTERS, _characters))
+    has_room = windows and sum(map(_characters, windows[-1])) < CHUNK_CHARACTERS
+    return (windows[:-1], windows[-1]) if has_room else (windows, [])
+
+
+def _characters(message: MessageRecord) -> int:
+    return len(message.content) + LABEL_CHARACTERS
 
 
 async def close_due_windows(profile: ProfileContext, policy: WindowPolicy) -> float | None:

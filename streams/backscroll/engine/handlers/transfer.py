@@ -1,9 +1,11 @@
 """Export and restore."""
 
 from contextlib import aclosing
+from typing import Any
 
 import orjson
 
+from backscroll.batching import Batch
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import from_cursor, to_cursor
 from backscroll.lifecycle.backup import archive
@@ -17,16 +19,15 @@ from backscroll.model.results import Changed, ExportPage
 
 @handles(Export)
 async def export(call: Call, request: Export) -> ExportPage:
-    page, size = ExportPage(records=[]), 0
-    async with aclosing(exporting.entries(call.profile, from_cursor(request.cursor) or "")) as entries:
+    page: Batch[dict[str, Any]] = Batch(PAYLOAD_BYTES, PAGE_ITEMS)
+    last = from_cursor(request.cursor) or ""
+    async with aclosing(exporting.entries(call.profile, last)) as entries:
         async for bookmark, entry in entries:
             record = archive.written(entry)
-            size += len(orjson.dumps(record)) + 1
-            if page.records and (size > PAYLOAD_BYTES or len(page.records) == PAGE_ITEMS):
-                return page
-            page.records.append(record)
-            page.cursor = to_cursor(bookmark)
-    return ExportPage(records=page.records)
+            if not page.add(record, len(orjson.dumps(record)) + 1):
+                return ExportPage(records=page.items, cursor=to_cursor(last))
+            last = bookmark
+    return ExportPage(records=page.items)
 
 
 @handles(Restore)

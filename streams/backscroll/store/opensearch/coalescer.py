@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from backscroll.batching import Batch, batched
 from backscroll.model.errors import Unavailable
 
 Item = TypeVar("Item")
@@ -39,7 +40,8 @@ class Coalescer(Generic[Item, Result]):
 
     async def submit(self, items: Sequence[Item]) -> list[Result]:
         results: list[Result] = []
-        for part, weight in self._parts(items):
+        for part in batched(items, self._capacity, self._weigh):
+            weight = sum(map(self._weigh, part))
             call: _Call[Item, Result] = _Call(part, weight, asyncio.get_running_loop().create_future())
             self._waiting.append(call)
             if self._free_lanes:
@@ -55,16 +57,6 @@ class Coalescer(Generic[Item, Result]):
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    def _parts(self, items: Sequence[Item]) -> Iterator[tuple[Sequence[Item], int]]:
-        start = total = 0
-        for place, weight in enumerate(map(self._weigh, items)):
-            if place > start and total + weight > self._capacity:
-                yield items[start:place], total
-                start, total = place, 0
-            total += weight
-        if items:
-            yield items[start:], total
-
     async def _run_lane(self) -> None:
         try:
             while calls := self._take():
@@ -73,14 +65,13 @@ class Coalescer(Generic[Item, Result]):
             self._free_lanes += 1
 
     def _take(self) -> list[_Call[Item, Result]]:
-        calls: list[_Call[Item, Result]] = []
-        total = 0
-        while self._waiting and (not calls or total + self._waiting[0].weight <= self._capacity):
-            call = self._waiting.popleft()
-            if not call.results.cancelled():
-                calls.append(call)
-                total += call.weight
-        return calls
+        calls: Batch[_Call[Item, Result]] = Batch(self._capacity)
+        while self._waiting:
+            call = self._waiting[0]
+            if not call.results.cancelled() and not calls.add(call, call.weight):
+                break
+            self._waiting.popleft()
+        return calls.items
 
     async def _serve(self, calls: list[_Call[Item, Result]]) -> None:
         try:
