@@ -1,5 +1,6 @@
 """What a program can rely on without talking to a store."""
 
+import inspect
 import subprocess
 import sys
 
@@ -48,3 +49,24 @@ def test_a_bad_setting_is_named(monkeypatch):
     monkeypatch.setenv("BACKSCROLL_LLM_TIMEOUT", "soon")
     with pytest.raises(backscroll.InvalidInput, match="BACKSCROLL_LLM_TIMEOUT"):
         backscroll.connect()
+
+
+METHODS = {"edit": "edit_message", "deleteMessage": "delete_message", "deleteSession": "delete_session"}
+# The client fills these in itself.
+NOT_ARGUMENTS = {("remember", "request_id"), ("history", "cursor"), ("export", "cursor"), ("status", "until")}
+# These are operations of the client, or of HTTP and Kafka alone.
+NOT_METHODS = {"deleteProfile", "context"}
+
+
+@pytest.mark.parametrize(
+    "op", [op for op, kind in OPERATIONS.items() if kind.about_profile and op not in NOT_METHODS]
+)
+def test_a_profiles_method_takes_the_fields_of_its_request_with_the_same_defaults(op):
+    parameters = inspect.signature(getattr(backscroll.Profile, METHODS.get(op, op))).parameters
+    taken = {name: parameters[name].default for name in parameters.keys() - {"self", "wait", "timeout"}}
+
+    assert taken == {
+        name: inspect.Parameter.empty if field.is_required() else field.default
+        for name, field in OPERATIONS[op].model_fields.items()
+        if (op, name) not in NOT_ARGUMENTS
+    }

@@ -95,10 +95,18 @@ async def test_an_agent_ingests_remembers_recalls_lists_and_forgets(endpoint, mo
         assert [m["content"] for m in first["memories"] + second["memories"]] == [HELIX, VIM]
 
 
+async def test_a_day_as_of_which_to_recall_includes_all_of_that_day(endpoint):
+    async with over_http(endpoint) as agent:
+        await use(agent, "ingest", messages=[said("Ana", VIM, "2026-02-05T15:00:00Z")])
+        assert "Vim" in (await use(agent, "recall", query=QUESTION, as_of="2026-02-05"))["answer"]
+        assert (await use(agent, "recall", query=QUESTION, as_of="2026-02-04"))["answer"] == ""
+
+
 async def test_a_wrong_call_tells_the_model_what_to_correct_and_stores_nothing(endpoint):
     async with over_http(endpoint) as agent:
         assert await failure(agent, "recall", question=QUESTION) == '"query" is required'
         assert "no memory" in await failure(agent, "forget", id="made-up")
+        assert "50" in await failure(agent, "recall", query=QUESTION, limit=51)
         spoiled = [said("Ana", VIM), said("Ana", HELIX, "soon")]
         assert "messages[1].timestamp" in await failure(agent, "ingest", messages=spoiled)
         assert await use(agent, "recall", query=QUESTION) == {"answer": "", "candidates": []}
@@ -141,10 +149,10 @@ import os, sys
 from backscroll import Profile
 from backscroll.cli import main
 
-async def noisy(*arguments, listed=Profile.list):
+async def noisy(*arguments, listed=Profile.list, **fields):
     print("from Python", end="")
     os.write(1, b"from a library")
-    return await listed(*arguments)
+    return await listed(*arguments, **fields)
 
 Profile.list = noisy
 sys.argv = ["backscroll", "mcp", "team"]

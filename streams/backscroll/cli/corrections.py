@@ -1,41 +1,35 @@
 """The commands that correct or erase what is remembered."""
 
 import math
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from backscroll import Profile, Status
 from backscroll.cli import display
-from backscroll.cli.shell import JsonOption, MemoryArgument, ProfileArgument, emit, with_client, with_profile
+from backscroll.cli.fields import with_fields
+from backscroll.cli.shell import JsonOption, ProfileArgument, emit, with_client, with_profile
+from backscroll.model import requests
 from backscroll.model.ids import ProfileRef
 from backscroll.model.results import Changed, Done
 
-SessionArgument = Annotated[str, typer.Argument(metavar="SESSION", help="The session's id.")]
-MessageArgument = Annotated[str, typer.Argument(metavar="MESSAGE", help="The message's external id.")]
 
-
-def forget(profile: ProfileArgument, memory_id: MemoryArgument, as_json: JsonOption = False) -> None:
+@with_fields(requests.Forget)
+def forget(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Take a memory that is no longer true out of recall. It stays in history."""
-    memory = with_profile(profile, lambda target: target.forget(memory_id))
+    memory = with_profile(profile, lambda target: target.forget(**fields))
     emit(memory, as_json, display.memory_line(memory))
 
 
-def delete(profile: ProfileArgument, memory_id: MemoryArgument, as_json: JsonOption = False) -> None:
+@with_fields(requests.Delete)
+def delete(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Erase a memory and its source messages."""
-    memory = with_profile(profile, lambda target: target.delete(memory_id))
+    memory = with_profile(profile, lambda target: target.delete(**fields))
     emit(memory, as_json, f"Deleted {memory.id} and its source messages.")
 
 
-def edit_message(
-    profile: ProfileArgument,
-    session: SessionArgument,
-    message: MessageArgument,
-    text: Annotated[str, typer.Argument(help="The new text.")],
-    as_json: JsonOption = False,
-) -> None:
+@with_fields(requests.Edit, without=("edited_at",))
+def edit_message(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Replace a message's text, and derive its memories again."""
-    found = with_profile(profile, lambda target: target.edit_message(session, message, text))
+    found = with_profile(profile, lambda target: target.edit_message(**fields))
     emit(
         Done(found=found),
         as_json,
@@ -43,18 +37,16 @@ def edit_message(
     )
 
 
-def delete_message(
-    profile: ProfileArgument, session: SessionArgument, message: MessageArgument, as_json: JsonOption = False
-) -> None:
+@with_fields(requests.DeleteMessage)
+def delete_message(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Erase a message and what was derived from it."""
-    _deleted(
-        "message", with_profile(profile, lambda target: target.delete_message(session, message)), as_json
-    )
+    _deleted("message", with_profile(profile, lambda target: target.delete_message(**fields)), as_json)
 
 
-def delete_session(profile: ProfileArgument, session: SessionArgument, as_json: JsonOption = False) -> None:
+@with_fields(requests.DeleteSession)
+def delete_session(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Erase a session's messages and what was derived from them."""
-    _deleted("session", with_profile(profile, lambda target: target.delete_session(session)), as_json)
+    _deleted("session", with_profile(profile, lambda target: target.delete_session(**fields)), as_json)
 
 
 def delete_profile(profile: ProfileArgument, as_json: JsonOption = False) -> None:

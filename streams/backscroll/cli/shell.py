@@ -5,14 +5,14 @@ import re
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import orjson
 import typer
 
 import backscroll
 from backscroll.model.ids import ProfileRef
-from backscroll.model.wire import Wire, parse_moment
+from backscroll.model.wire import Wire
 
 T = TypeVar("T")
 
@@ -21,7 +21,6 @@ FAILURE = 1
 ProfileArgument = Annotated[
     str, typer.Argument(metavar="PROFILE", help="A profile: `team`, or `namespace/team`.", show_default=False)
 ]
-MemoryArgument = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `list` shows it.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 # Terminal escapes, and the marks that reorder a line as it is shown.
@@ -58,20 +57,6 @@ def reported(*others: type[Exception]) -> Iterator[None]:
     except kinds as error:
         warn(f"backscroll: {error}")
         raise SystemExit(FAILURE) from None
-
-
-def time_option(meaning: str) -> Any:
-    """An option whose value is a date or a time."""
-
-    def check(value: str | None) -> str | None:
-        try:
-            if value is not None:
-                parse_moment(value)
-        except ValueError as error:
-            raise typer.BadParameter(str(error)) from None
-        return value
-
-    return typer.Option(metavar="TIME", help=meaning, callback=check)
 
 
 async def warn_if_unknown(profile: backscroll.Profile) -> None:

@@ -47,15 +47,15 @@ class Target:
 def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         read_only = target_of(context).read_only
-        offered = [tool.declaration() for tool in TOOLS.values() if not (read_only and tool.writes)]
+        offered = [tool.declaration for tool in TOOLS.values() if not (read_only and tool.writes)]
         return types.ListToolsResult(tools=offered)
 
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {shown(call.name)}")
-        given = without_nulls(call.arguments or {})
+        tool, given = TOOLS[call.name], without_nulls(call.arguments or {})
         try:
-            result = await TOOLS[call.name].parse(given).run(target_of(context).profile)
+            result = await tool.run(target_of(context).profile, **dict(tool.arguments.parse(given)))
         except Exception as error:
             # As a result and not a protocol error, so that the model reads it and can correct its call.
             return types.CallToolResult(content=[types.TextContent(text=_reason(error))], is_error=True)

@@ -26,6 +26,9 @@ R = TypeVar("R", bound=Wire)
 
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
 Cursor = Annotated[str, Field(max_length=1024)]
+MemoryId = Annotated[
+    Name, Field(description='From `list`, `remember`, or a `recall` candidate whose kind is "memory".')
+]
 ThinkingLevel = Literal["low", "medium", "high"]
 ResponseLength = Literal["short", "medium", "long"]
 
@@ -64,8 +67,9 @@ class Ingest(Write[results.Receipt]):
 
     op = "ingest"
     messages: list[Message]
+    """In order, and in the words that were used."""
     session_id: OptionalName = None
-    """For the messages that name none."""
+    """A name for the conversation, for the messages that name none. Give the same one each time."""
     backfill: bool = False
     """Leave out what was said before its session, profile or namespace was deleted."""
 
@@ -75,9 +79,14 @@ class Remember(Write[Memory]):
 
     op = "remember"
     content: Content
+    """One statement that makes sense with no context: name its subject, and give dates as dates.
+    Good: "The billing service deploys on Thursdays." Bad: "It moved to tomorrow.\""""
     session_id: OptionalName = None
+    """A name for the conversation, by which its memories can be listed later."""
     author: OptionalName = None
+    """Who said it. "I" and "my" in the content then mean this person."""
     timestamp: OptionalMoment = None
+    """When it was said, in ISO 8601."""
     request_id: OptionalName = None
     """Requests with the same id count as one, so that sending one again is safe."""
 
@@ -87,8 +96,11 @@ class Edit(Write[results.Done]):
 
     op = "edit"
     session_id: Name
+    """The session's id."""
     external_id: Name
+    """The message's external id."""
     content: Content
+    """The new text."""
     edited_at: OptionalMoment = None
 
 
@@ -96,14 +108,14 @@ class Forget(Write[Memory]):
     """Take a memory and its source sentence out of recall, and keep it in history."""
 
     op = "forget"
-    id: Name
+    id: MemoryId
 
 
 class Delete(Write[Memory]):
     """Erase a memory and its source messages."""
 
     op = "delete"
-    id: Name
+    id: MemoryId
 
 
 class DeleteMessage(Write[results.Done]):
@@ -111,6 +123,7 @@ class DeleteMessage(Write[results.Done]):
 
     op = "deleteMessage"
     session_id: Name
+    """The session's id."""
     external_id: Name = Field(validation_alias=AliasChoices("externalId", "external_id", "id"))
     """The message's external id, or the id that Backscroll gave it."""
 
@@ -120,6 +133,7 @@ class DeleteSession(Write[results.Done]):
 
     op = "deleteSession"
     session_id: Name
+    """The session's id."""
 
 
 class DeleteProfile(Write[results.Done]):
@@ -178,15 +192,19 @@ class Recall(Request[results.RecallResult]):
 
     op = "recall"
     query: Query
+    """One specific question, with any names or identifiers: "Which port does staging use?\""""
     limit: Annotated[int, Field(ge=1, le=limits.CANDIDATES)] = 10
+    """The most candidates to return."""
     answer: bool = True
+    """Write an answer, besides finding the evidence."""
     reference_date: OptionalMoment = None
     """What "today" means in the question."""
     as_of: OptionalLimit = None
-    """Answer from what had been said by then. A day means its end, in UTC."""
+    """Answer from what had been said by this ISO 8601 time. A day means its end, in UTC."""
     thinking_level: ThinkingLevel = "low"
     """How broadly to search."""
     response_length: ResponseLength = "medium"
+    """How long an answer to give."""
 
 
 class List(Request[results.MemoryPage]):
@@ -194,24 +212,29 @@ class List(Request[results.MemoryPage]):
 
     op = "list"
     type: MemoryType | None = None
+    """Facts and instructions hold until replaced, events happened once, and tasks are work in progress."""
     session_id: OptionalName = None
+    """Only the memories of this conversation."""
     status: Literal[MemoryStatus, "all"] = "current"
+    """Any but "current" shows history."""
     limit: PageSize = 20
+    """The most memories to return."""
     cursor: Cursor | None = None
+    """From the previous page."""
 
 
 class Get(Request[Memory]):
     """One memory."""
 
     op = "get"
-    id: Name
+    id: MemoryId
 
 
 class History(Request[results.MemoryPage]):
     """A memory's version chain, oldest first."""
 
     op = "history"
-    id: Name
+    id: MemoryId
     cursor: Cursor | None = None
 
 
@@ -230,6 +253,7 @@ class Summarize(Request[results.Summary]):
     session_id: OptionalName = None
     """The session to show as the last one."""
     max_characters: Annotated[int, Field(ge=200, le=100_000)] = 4000
+    """The size to stay within."""
 
 
 class GetStatus(Request[results.Status]):
