@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from backscroll.bots.platform import Link, Reply, Request
 from backscroll.client.profile import Profile
+from backscroll.language.questions import QUESTION_MARKS
 from backscroll.language.terms import index_terms, query_terms
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.ids import is_digest
@@ -19,7 +20,6 @@ _COMMAND = re.compile(
     r"(?:please,?\s+)?(remember|forget)\b[\s:,]*(?:(?:that|about)\s+)?(.*)", re.I | re.DOTALL
 )
 _PING = re.compile(r"@(?=(?:room|here|channel|everyone|all)\b)", re.IGNORECASE)
-_QUESTION_MARKS = ("?", "？", "؟")
 _FLUSH_SECONDS = 5
 _LINKS = 5
 _CHOICES = 3
@@ -28,7 +28,7 @@ _REPLY_CHARACTERS = 3000
 
 def reads_as_request(text: str) -> bool:
     """For a direct message, where nobody mentions the one they are writing to."""
-    return text.endswith(_QUESTION_MARKS) or text.lower() == "help" or _COMMAND.match(text) is not None
+    return text.endswith(QUESTION_MARKS) or text.lower() == "help" or _COMMAND.match(text) is not None
 
 
 async def respond(profile: Profile, request: Request) -> Reply:
@@ -48,7 +48,7 @@ def _muted(text: str) -> str:
 async def _carry_out(profile: Profile, request: Request) -> Reply:
     text, message = request.text, request.message
     # "Remember when we moved?" is a question.
-    command = None if text.endswith(_QUESTION_MARKS) else _COMMAND.match(text)
+    command = None if text.endswith(QUESTION_MARKS) else _COMMAND.match(text)
     if not (command[2] if command else text) or text.lower() == "help":
         return Reply(HELP)
     if command and command[1].lower() == "remember":

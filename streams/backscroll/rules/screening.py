@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from backscroll.language.questions import ends_in_question
 from backscroll.language.sentences import sentence_spans
 from backscroll.rules.vocabulary import CAPITAL, any_of, pattern
 
@@ -55,7 +56,6 @@ _CLAUSE_BREAK = pattern(
 )
 _ASKING = any_of("can could should would how what which where why do does is are any will")
 _QUESTION_TAIL = pattern(rf"(?:[,;]| [-–—]) (?:(?:so|and|but) )?{_ASKING} (?!it\?|that right)")
-_QUESTION = re.compile(r"[?？][\W_]*\Z")
 _AUXILIARY = "(?:is|are|was|were|do|does|did|has|have|wo)"
 _NOT_BEFORE_A_TAG = any_of(
     "the is are was were be all not just it that this you re s to on turn exactly quite about"
@@ -116,7 +116,7 @@ def own_sentences(text: str, speaker: str | None) -> Iterator[Clause]:
             continue
         if speaker and text.startswith(f"{speaker}: ", start):
             start += len(speaker) + 2
-        if _QUESTION.search(text, start, end) or _ends_in_a_tag(text, start, end):
+        if ends_in_question(text[start:end]) or _ends_in_a_tag(text, start, end):
             tail = _QUESTION_TAIL.search(text, start, end)
             end = tail.start() if tail else start
         if len(text[start:end].encode(errors="replace")) >= _MIN_SENTENCE_BYTES:

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from backscroll.language.dates import find_dates
 from backscroll.language.folding import MARKS, fold
+from backscroll.language.questions import asks, is_bare_question
 from backscroll.language.topic_keys import ANONYMOUS, Speaker, untagged_topic
 from backscroll.model.clock import day_of
 from backscroll.model.ids import digest
@@ -20,9 +21,6 @@ _SOURCES = 4
 _PERIODS = 3
 # Reading dates is the slowest part of indexing, and a long text is about more than its dates.
 _DATED_CHARACTERS = 1000
-_BARE_QUESTION = re.compile(r"(?:[^.!。！]{0,20}[.!。！])?(?:[^.!。！]|\.(?=\w)){1,100}[?？]\W{0,4}")
-_QUESTION_MARK = re.compile(r"\?(?!\w)|？")
-_ASKING_CHARACTERS = 300
 
 
 class RankFeatures(TypedDict, total=False):
@@ -68,9 +66,9 @@ def of_message(message: MessageRecord) -> RankFeatures:
         features["follows"] = message.follows
     elif message.chunk:
         features["opens"] = True
-    if _QUESTION_MARK.search(text[-_ASKING_CHARACTERS:]):
+    if asks(text):
         features["asks"] = True
-        if _BARE_QUESTION.fullmatch(text):
+        if is_bare_question(text):
             features["bare"] = True
     # Left to the write that adds the vectors, so that intake does not wait for it.
     if message.embedded and (dates := find_dates(text[:_DATED_CHARACTERS], message.said)):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from backscroll.language import stopwords
 from backscroll.language.dates import annotate_dates, find_dates
 from backscroll.language.folding import fold
+from backscroll.language.questions import only_asks
 from backscroll.pipeline.extract.finding import Finding
 from backscroll.pipeline.extract.transcript import Line, Transcript
 from backscroll.pipeline.extract.values import periods, unsupported
@@ -23,7 +24,6 @@ _OTHER_SCRIPT_WEIGHT = 4
 _PLAIN_WORD = re.compile(r"(?<![\w./-])[a-z]+(?![\w/-])")
 
 _ONE_WORD = re.compile(r"\W*[A-Za-z_]*\W*")
-_BARE_QUESTION = re.compile(r"[^,;:，—–]{,80}[?？]\W*")
 _WHAT_IF = re.compile(r"(?:what )?if\b.*(?:\b(?:would|could|might)|['’]d)\b.*", re.IGNORECASE)
 _PROMPT_MARKUP = re.compile(
     r"\((?:user|assistant|system)\):|</(?:transcript|earlier|candidates|known|new)>", re.IGNORECASE
@@ -60,15 +60,13 @@ def _is_aimed_at_us(text: str) -> bool:
 
 
 def _asserts_nothing(text: str) -> bool:
-    return any(form.fullmatch(text) for form in (_ONE_WORD, _BARE_QUESTION, _WHAT_IF))
+    return only_asks(text) or any(form.fullmatch(text) for form in (_ONE_WORD, _WHAT_IF))
 
 
 def _is_answered(finding: Finding) -> bool:
     """A question and its one-word answer say something together."""
     first, last = finding.lines[0], finding.lines[-1]
-    return first.speaker != last.speaker and bool(
-        _BARE_QUESTION.fullmatch(first.text) and _ONE_WORD.fullmatch(last.text)
-    )
+    return first.speaker != last.speaker and bool(only_asks(first.text) and _ONE_WORD.fullmatch(last.text))
 
 
 def _with_lines_for_values(finding: Finding, transcript: Transcript) -> Finding:
