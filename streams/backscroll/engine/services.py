@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from backscroll.engine.vectors import StoreEmbedder
 from backscroll.inference.chat import ChatModel, make_chat_model
-from backscroll.inference.embedder import Embedder, make_embedder
+from backscroll.inference.embedder import Embedder
+from backscroll.inference.embedder_factory import make_embedder
 from backscroll.pipeline.extract.by_rules import RuleExtractor
 from backscroll.pipeline.extract.extractor import Extractor
 from backscroll.settings import Settings

@@ -6,8 +6,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from backscroll.settings import Settings
-
 Vectors = NDArray[np.float32]
 
 
@@ -24,17 +22,6 @@ class Embedder(Protocol):
         """One unit vector. It never waits behind a backlog of `embed` calls."""
 
     async def close(self) -> None: ...
-
-
-def make_embedder(settings: Settings) -> Embedder:
-    """Does no I/O: the model is loaded when it is first needed."""
-    if settings.embedding_base_url:
-        from backscroll.inference.remote_embedder import RemoteEmbedder
-
-        return RemoteEmbedder(settings)
-    from backscroll.inference.local_embedder import LocalEmbedder
-
-    return LocalEmbedder(settings.embedding_model, settings.model_cache)
 
 
 def unit_rows(rows: ArrayLike) -> Vectors:

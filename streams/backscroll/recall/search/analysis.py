@@ -23,7 +23,6 @@ class Analysis:
     terms: tuple[str, ...] = ()
     """Search terms: the question's own, and any synonyms."""
     hypothetical_answer: str = ""
-    people: tuple[str, ...] = ()
     dates: tuple[tuple[date, date], ...] = ()
     """The first and last day of each period that it names."""
     about_time: bool = False

@@ -14,7 +14,6 @@ from backscroll.recall.search.analysis import Analysis
 
 TOPIC_KEYS = 6
 SYNONYM_TERMS = 12
-PEOPLE = 8
 PERIODS = 4
 HYPOTHESIS_CHARACTERS = 500
 
@@ -28,7 +27,6 @@ class AnalysisReply(Reply):
     topic_keys: list[str]
     terms: list[str]
     hypothetical_answer: str
-    people: list[str] = Field(default_factory=list)
     dates: list[Period] = Field(default_factory=list)
     about_time: bool = False
 
@@ -46,11 +44,10 @@ key is subject.attribute, the attribute in English: "ana.favourite-editor", "tea
 forms, examples of its category.
 - `hypothetical_answer`: one plain sentence that answers it, as a memory would be worded, in the question's \
 language. Invent the details.
-- `people`: the people that it names.
 - `dates`: the periods that it names, each by its first and last day. Usually none.
 - `about_time`: whether it asks when, how long, how long ago or in what order.
 
-Reply with JSON only: {"topic_keys": ["..."], "terms": ["..."], "hypothetical_answer": "...", "people": [], \
+Reply with JSON only: {"topic_keys": ["..."], "terms": ["..."], "hypothetical_answer": "...", \
 "dates": [{"first": "YYYY-MM-DD", "last": "YYYY-MM-DD"}], "about_time": false}""",
 )
 
@@ -65,7 +62,6 @@ async def analyse(chat: ChatModel, question: str, today: datetime, lexical: Anal
         topic_keys=tuple(keys),
         terms=(*lexical.terms, *synonyms[:SYNONYM_TERMS])[:MAX_QUERY_TERMS],
         hypothetical_answer=reply.hypothetical_answer[:HYPOTHESIS_CHARACTERS],
-        people=tuple(dict.fromkeys([*lexical.people, *filter(None, reply.people[:PEOPLE])])),
         dates=lexical.dates or _periods(reply.dates[:PERIODS]),
         about_time=lexical.about_time or reply.about_time,
     )
