@@ -40,6 +40,12 @@ def isolated_run(tmp_path_factory):
     yield from isolate(tmp_path_factory)
 
 
+@pytest.fixture
+def instant_retries(monkeypatch):
+    """Retries in this process are as many as ever, with no pause between them."""
+    monkeypatch.setattr("backscroll.backoff.JITTER", (0, 0))
+
+
 @pytest.fixture(autouse=True)
 def isolated_test(tmp_path_factory):
     yield from isolate(tmp_path_factory)

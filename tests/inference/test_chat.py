@@ -6,7 +6,6 @@ import pytest
 from pydantic import SecretStr
 
 from backscroll import metrics
-from backscroll.inference import chat as chat_module
 from backscroll.inference.chat import make_chat_model
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured, TooLong
 from backscroll.pipeline.extract.full_pass import FULL_PASS
@@ -18,10 +17,7 @@ TEXT = '<transcript>\nAna (user): [1] "I live in Porto."\n</transcript>'
 FOUND = {"memories": [{"lines": [1], "content": "Ana: I live in Porto."}]}
 
 
-@pytest.fixture(autouse=True)
-def no_back_off(monkeypatch):
-    monkeypatch.setattr(chat_module, "_BACK_OFF_SECONDS", (0, 0))
-    monkeypatch.setattr(chat_module, "_RATE_LIMIT_SECONDS", (0,) * 8)
+pytestmark = pytest.mark.usefixtures("instant_retries")
 
 
 @asynccontextmanager

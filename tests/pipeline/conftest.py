@@ -9,13 +9,8 @@ def model():
         yield server
 
 
-@pytest.fixture(autouse=True)
-def no_back_off(monkeypatch):
-    monkeypatch.setattr("backscroll.inference.chat._BACK_OFF_SECONDS", (0, 0))
-
-
 @pytest.fixture
-async def memory(backend, model):
+async def memory(backend, model, instant_retries):
     """So `team` is a profile with the scripted model, on each store."""
     async with backend.connect(**model.settings) as client:
         yield client

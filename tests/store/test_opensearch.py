@@ -11,7 +11,7 @@ from aiohttp import web
 
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.settings import Settings
-from backscroll.store.opensearch import OpenSearchStore, server
+from backscroll.store.opensearch import OpenSearchStore
 from infra.harness.proxy import Proxy, refusal
 from tests.store.documents import MESSAGES, found, put, scanned, unit, written
 
@@ -19,9 +19,7 @@ REJECTED = {"type": "rejected_execution_exception", "reason": "the queue is full
 FAILED_SHARD = {"total": 2, "successful": 1, "failed": 1, "failures": [{"reason": REJECTED}]}
 
 
-@pytest.fixture(autouse=True)
-def quick_retries(monkeypatch):
-    monkeypatch.setattr(server, "_RETRY_PAUSES", (0.01, 0.01))
+pytestmark = pytest.mark.usefixtures("instant_retries")
 
 
 @pytest.fixture

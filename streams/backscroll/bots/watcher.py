@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from backscroll.backoff import Backoff
+from backscroll.backoff import exponential, retry
 from backscroll.bots.homes import Homes
 from backscroll.bots.platform import Behind, Change, Channel, Deleted, Platform, Reply, Request, Said
 from backscroll.bots.progress import Progress
@@ -21,7 +21,8 @@ from backscroll.model.message import Message
 
 log = logging.getLogger(__name__)
 
-_BACKOFF = Backoff((Unavailable,), first_seconds=0.5, longest_seconds=30)
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
 _HISTORY_WAIT_SECONDS = 10
 _STILL_READING = "\n(I am still reading this channel's history.)"
 _OUT_OF_REACH = Reply("I can't reach my memory just now. Please try again later.")
@@ -43,10 +44,11 @@ async def watch(
         await platform.close()
 
 
-async def _persistently(work: Callable[[], Awaitable[object]]) -> None:
+async def _with_retries(work: Callable[[], Awaitable[object]]) -> None:
     """Outlasts an outage. Every write here can be repeated without harm."""
+    pauses = exponential(_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
     try:
-        await _BACKOFF.retry(work, partial(log.warning, "%s; trying again"))
+        await retry(work, {Unavailable: pauses}, partial(log.warning, "%s; trying again"))
     except NotFound as error:
         log.warning("%s", error)
 
@@ -68,9 +70,9 @@ class _Watcher:
 
     async def run(self) -> None:
         while True:
-            await _persistently(self._listen)
+            await _with_retries(self._listen)
             # The platform turned something down. It has been logged, and may not last.
-            await asyncio.sleep(_BACKOFF.longest_seconds)
+            await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
 
     async def _listen(self) -> None:
         async with aclosing(self._platform.listen(self._progress)) as events:
@@ -80,7 +82,7 @@ class _Watcher:
                 elif isinstance(event, Request):
                     self._tasks.create_task(self._serve_live(event))
                 else:
-                    await _persistently(partial(self._store, [event]))
+                    await _with_retries(partial(self._store, [event]))
 
     def _schedule(self, channel_id: str) -> None:
         self._behind.add(channel_id)
@@ -90,13 +92,13 @@ class _Watcher:
     async def _keep_up(self, channel_id: str) -> None:
         while channel_id in self._behind:
             self._behind.remove(channel_id)
-            await _persistently(partial(self._catch_up, channel_id))
+            await _with_retries(partial(self._catch_up, channel_id))
         del self._reading[channel_id]
 
     async def _catch_up(self, channel_id: str) -> None:
         async with aclosing(self._platform.catch_up(channel_id, self._progress)) as pages:
             async for page in pages:
-                await _persistently(partial(self._store, page))
+                await _with_retries(partial(self._store, page))
                 for request in page:
                     if isinstance(request, Request) and _said_at(request.message) >= self._since:
                         await self._serve(request)
@@ -136,7 +138,7 @@ class _Watcher:
                 reply = _OUT_OF_REACH
             if unread:
                 reply = replace(reply, text=reply.text + _STILL_READING)
-            await _persistently(partial(self._platform.reply, request, reply))
+            await _with_retries(partial(self._platform.reply, request, reply))
             self._progress.put(answered, {name: ""})
 
 

@@ -1,15 +1,15 @@
 """One profile's operations."""
 
-import asyncio
 import builtins
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from datetime import date, datetime
 from typing import Any, Literal
 
 import orjson
 
+from backscroll.backoff import poll
 from backscroll.client.batches import (
     MessageLike,
     Stream,
@@ -195,18 +195,17 @@ class Profile:
     async def flush(self, wait: bool = True, timeout: float = 300) -> Status:
         """Closes the open windows, and waits up to `timeout` seconds for the work written before it."""
         until = (await self._call(requests.Flush)).until
-        started, most = time.monotonic(), 0
-        while (status := await self._call(requests.GetStatus, until=until)).pending:
-            if status.blocked:
+        backlog: list[int] = []
+
+        async def look() -> Status:
+            status = await self._call(requests.GetStatus, until=until)
+            if status.pending and status.blocked:
                 raise Unavailable(f"the messages are stored, but cannot be processed: {status.problem}")
-            waited = time.monotonic() - started
-            if not wait or waited >= timeout:
-                break
-            most = max(most, status.pending)
-            share = min(max(status.pending / most / 2, LEAST_POLL_SHARE), MOST_POLL_SHARE)
-            pause = max(SHORTEST_POLL_SECONDS, waited * share)
-            await asyncio.sleep(min(pause, LONGEST_POLL_SECONDS, timeout - waited))
-        return status
+            backlog.append(status.pending)
+            return status
+
+        pauses = _flush_pauses(backlog, time.monotonic(), timeout) if wait else ()
+        return await poll(look, pauses, until=lambda status: not status.pending)
 
     async def retry(self) -> int:
         """Queues the failed chunks again, and returns how many."""
@@ -241,3 +240,10 @@ class Profile:
 
     async def _call(self, kind: type[Request[R]], /, **fields: object) -> R:
         return await self._transport().call(self._ref, kind.parse(fields))
+
+
+def _flush_pauses(backlog: list[int], started: float, timeout: float) -> Iterator[float]:
+    """`backlog` grows by the count that is pending at each look."""
+    while (waited := time.monotonic() - started) < timeout:
+        share = min(max(backlog[-1] / max(backlog) / 2, LEAST_POLL_SHARE), MOST_POLL_SHARE)
+        yield min(max(SHORTEST_POLL_SECONDS, waited * share), LONGEST_POLL_SECONDS, timeout - waited)

@@ -4,9 +4,11 @@ import asyncio
 import time
 from typing import Any
 
+from backscroll.backoff import retry
 from backscroll.inference.completions import Completion, Completions
 from backscroll.inference.errors import (
     BadReply,
+    LongRetryAfter,
     ModelDown,
     ModelMisconfigured,
     OverContext,
@@ -19,10 +21,14 @@ from backscroll.inference.errors import (
 from backscroll.inference.prompt import Prompt, R, Reply
 from backscroll.settings import Settings
 
-# Enough to ride out a blip without losing a chunk's other calls. An outage is the caller's to wait for.
-_BACK_OFF_SECONDS = (0.2, 0.8)
-# A rate limit is waited out in place. Starting the chunk again would spend the allowance on the same calls.
-_RATE_LIMIT_SECONDS = (0.2, 1, 2, 4, 8, 15, 15, 15)
+_RETRY_PAUSES: dict[type[ModelDown], tuple[float, ...]] = {
+    TimedOut: (),
+    LongRetryAfter: (),
+    # A rate limit is waited out in place. Restarting the chunk would spend the allowance on the same calls.
+    RateLimited: (0.2, 1, 2, 4, 8, 15, 15, 15),
+    # Enough to ride out a blip without losing a chunk's other calls. An outage is the caller's to wait for.
+    ModelDown: (0.2, 0.8),
+}
 _LONGEST_WAIT_SECONDS = 60
 _TRY_AGAIN = "\n\nYour last reply could not be used. Reply with only the JSON object, complete."
 
@@ -50,10 +56,10 @@ class ChatModel:
         Raises `ModelDown`, `ModelMisconfigured`, or `BadReply` if a smaller input is the only hope.
         """
         async with self._background:
-            completion = await self._patiently(prompt, text)
+            completion = await self._complete(prompt, text)
             if not completion.cut_off and prompt.read(completion.text) is None:
                 # At temperature 0 the same prompt would get the same reply.
-                completion = await self._patiently(prompt, text + _TRY_AGAIN)
+                completion = await self._complete(prompt, text + _TRY_AGAIN)
         return _parsed(prompt, completion)
 
     async def ask_now(self, prompt: Prompt[R], text: str, *, model: str | None = None) -> R:
@@ -75,10 +81,10 @@ class ChatModel:
         except Rejected as error:
             raise ModelMisconfigured(f"{error}, and even the simplest. Is {model} a chat model?") from None
 
-    async def _patiently(self, prompt: Prompt[Any], text: str) -> Completion:
+    async def _complete(self, prompt: Prompt[Any], text: str) -> Completion:
         """Tells an outage from a request that the server cannot take, by whether a trivial one succeeds."""
         try:
-            return await self._with_back_off(prompt, text)
+            return await self._with_retries(prompt, text)
         except OverContext:
             raise
         except Rejected:
@@ -97,25 +103,22 @@ class ChatModel:
         except Stalled as error:
             raise TooLong(f"{error} at the {prompt.stage} step, though it answers smaller requests") from None
 
-    async def _with_back_off(self, prompt: Prompt[Any], text: str) -> Completion:
-        blips, limits = iter(_BACK_OFF_SECONDS), iter(_RATE_LIMIT_SECONDS)
-        while True:
+    async def _with_retries(self, prompt: Prompt[Any], text: str) -> Completion:
+        async def attempt() -> Completion:
             await self._wait_as_asked()
-            try:
-                return await self._completions.create(self.name, prompt, text)
-            except ModelDown as error:
-                if error.retry_after:
-                    self._quiet_until = max(self._quiet_until, time.monotonic() + error.retry_after)
-                delays = limits if isinstance(error, RateLimited) else blips
-                if isinstance(error, TimedOut) or (delay := next(delays, None)) is None:
-                    raise
-            await asyncio.sleep(delay)
+            return await self._completions.create(self.name, prompt, text)
+
+        return await retry(attempt, _RETRY_PAUSES, self._note_retry_after)
+
+    def _note_retry_after(self, error: ModelDown) -> None:
+        if error.retry_after:
+            self._quiet_until = max(self._quiet_until, time.monotonic() + error.retry_after)
 
     async def _wait_as_asked(self) -> None:
         """One Retry-After holds back every background call."""
         while (left := self._quiet_until - time.monotonic()) > 0:
             if left > _LONGEST_WAIT_SECONDS:
-                raise ModelDown(f"The server of {self.name} asked us to wait {left:.0f} s", left)
+                raise LongRetryAfter(f"The server of {self.name} asked us to wait {left:.0f} s", left)
             await asyncio.sleep(left)
 
 

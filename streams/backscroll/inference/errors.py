@@ -31,6 +31,10 @@ class RateLimited(ModelDown):
     """The server is up, and we are asking too much of it."""
 
 
+class LongRetryAfter(ModelDown):
+    """The server asked for a longer pause than a call waits out."""
+
+
 class Stalled(ModelDown):
     """A time-out or a crash, for which the server or the one request may be to blame."""
 

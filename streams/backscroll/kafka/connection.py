@@ -15,6 +15,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from backscroll.model.errors import BackscrollError, InvalidInput, Unauthorized, Unavailable
 from backscroll.settings import Settings
+from backscroll.tasks import stop
 
 DEFAULT_URL = "kafka://127.0.0.1:9092"
 CONNECT_SECONDS = 5
@@ -104,8 +105,7 @@ async def close_consumer(consumer: AIOKafkaConsumer) -> None:
     """`stop` waits for a broker that is down, and may raise the cancellation of its own tasks."""
     stopping = asyncio.create_task(consumer.stop())
     await asyncio.wait([stopping], timeout=CLOSE_SECONDS)
-    stopping.cancel()
-    await asyncio.gather(stopping, return_exceptions=True)
+    await stop([stopping])
     if consumer._fetcher:
         await asyncio.gather(consumer._fetcher.close(), return_exceptions=True)
     await consumer._client.close()

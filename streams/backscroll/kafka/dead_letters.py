@@ -10,13 +10,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import repeat
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from prometheus_client import Counter
 
+from backscroll.backoff import poll
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
-from backscroll.kafka.patience import retry_while_unavailable
 from backscroll.kafka.records import STAMP_HEADER, Headers, Record, place_of, size_of, stamp_of
+from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.kafka.sender import Outgoing, Sender, TooLarge
 from backscroll.kafka.topics import BATCH_BYTES, POLL_SECONDS, Topics
 from backscroll.metrics import REGISTRY
@@ -138,13 +140,16 @@ async def retry_dead_letters(settings: Settings) -> Retried:
                         await asyncio.gather(*[await _send_back(producer, record) for record in fit])
                         await producer.send_offsets_to_transaction({partition: mark}, topics.dead_letters)
                     # The mark shows a moment after the commit, and a listing may follow at once.
-                    while (await consumer.committed(partition) or 0) < mark:
-                        await asyncio.sleep(POLL_SECONDS)
+                    await poll(partial(_is_committed, consumer, partition, mark), repeat(POLL_SECONDS))
                 retried.sent += len(fit)
                 retried.skipped += len(records) - len(fit)
     finally:
         await asyncio.wait([asyncio.create_task(producer.stop())], timeout=REQUEST_SECONDS)
     return retried
+
+
+async def _is_committed(consumer: AIOKafkaConsumer, partition: TopicPartition, offset: int) -> bool:
+    return (await consumer.committed(partition) or 0) >= offset
 
 
 async def _send_back(producer: AIOKafkaProducer, record: Record) -> asyncio.Future[object]:

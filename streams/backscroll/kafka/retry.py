@@ -4,15 +4,13 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from backscroll.backoff import Backoff
+from backscroll.backoff import exponential, retry
 from backscroll.metrics import STAGE_ERRORS
 from backscroll.model.errors import Unauthorized, Unavailable
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-_BACKOFF = Backoff((Unavailable, Unauthorized), first_seconds=0.1, longest_seconds=5)
 
 
 async def retry_while_unavailable(stage: str, step: Callable[[], Awaitable[T]]) -> T:
@@ -22,4 +20,5 @@ async def retry_while_unavailable(stage: str, step: Callable[[], Awaitable[T]]) 
         STAGE_ERRORS.labels(stage).inc()
         log.warning("The %s stage is waiting: %s", stage, error)
 
-    return await _BACKOFF.retry(step, report)
+    pauses = dict.fromkeys((Unavailable, Unauthorized), exponential(first=0.1, longest=5))
+    return await retry(step, pauses, report)

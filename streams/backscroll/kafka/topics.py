@@ -1,9 +1,9 @@
 """The topics of one prefix: their names, their configuration and their creation."""
 
-import asyncio
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import repeat
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -11,6 +11,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
 from aiokafka.partitioner import murmur2
 
+from backscroll.backoff import poll
 from backscroll.kafka.connection import Cluster
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
@@ -86,8 +87,7 @@ async def create_topics(cluster: Cluster, settings: Settings) -> None:
     async with _administering(cluster, "create the topics") as admin:
         if missing := await _missing(admin, settings):
             await _create(admin, settings, missing)
-            while await _missing(admin, settings):
-                await asyncio.sleep(POLL_SECONDS)
+            await poll(lambda: _missing(admin, settings), repeat(POLL_SECONDS), until=lambda left: not left)
         await _check_timestamps(admin, Topics(settings.prefix).messages)
 
 

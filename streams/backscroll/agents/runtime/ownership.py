@@ -6,7 +6,7 @@ from contextlib import suppress
 from backscroll.agents.runtime.app import App
 from backscroll.agents.runtime.stage import add_stage
 from backscroll.engine import Engine
-from backscroll.kafka.patience import retry_while_unavailable
+from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.kafka.topics import Topics, partition_of
 from backscroll.model.ids import ProfileRef
 

@@ -10,9 +10,9 @@ from typing import Any
 from backscroll.agents.runtime.commit import Batch
 from backscroll.agents.runtime.rejects import Rejects
 from backscroll.engine import Engine
-from backscroll.kafka.patience import retry_while_unavailable
 from backscroll.kafka.records import Record, place_of, stamp_of
 from backscroll.kafka.replier import Replier, internal_error
+from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.model.errors import AlreadyExists, BackscrollError, NotFound
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Request

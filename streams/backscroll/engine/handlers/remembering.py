@@ -2,6 +2,7 @@
 
 import asyncio
 
+from backscroll.backoff import exponential, poll
 from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import to_memory, version_runs
@@ -36,15 +37,14 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
 
 
 async def _memory_from(call: Call, source_id: str) -> Memory:
-    pause = FIRST_POLL_SECONDS
+    pauses = exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS)
     try:
         async with asyncio.timeout(WAIT_SECONDS):
             await extract_notes(call.profile, call.services.extractor)
-            while (memory := await _look(call, source_id)) is None:
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, LONGEST_POLL_SECONDS)
+            memory = await poll(lambda: _look(call, source_id), pauses)
     except TimeoutError:
         raise Unavailable("the text is stored, but still waits to be classified") from None
+    assert memory, "the pauses never run out"
     await embed(call.profile, call.services.embedder, [memory])
     await call.profile.refresh()
     return to_memory(memory)

@@ -1,18 +1,18 @@
 """Requests to OpenSearch, with their retries and their errors."""
 
-import asyncio
 import base64
 import logging
-import random
 import ssl
 from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import orjson
 from opensearchpy import AsyncOpenSearch, JSONSerializer, exceptions
 
+from backscroll.backoff import jittered, poll, retry
 from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
 from backscroll.model.network import is_http_url
 from backscroll.settings import Settings
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 Item = TypeVar("Item")
 
 _RETRY_PAUSES = (0.05, 0.15, 0.4, 0.9)
-_PASSING_STATUSES = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
 _CONNECTIONS = 32
 _TIMEOUT_SECONDS = 30
 _REASON_CHARACTERS = 300
@@ -40,8 +40,12 @@ class Failure:
         return str(self.error.get("type", ""))
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         return (self.status == 429 or self.status >= 500) and self.type != "index_not_found_exception"
+
+
+class _Transient(Unavailable):
+    """A failure for which the request is sent again."""
 
 
 class _Orjson(JSONSerializer):
@@ -73,41 +77,40 @@ class Server:
         timeout: float = _TIMEOUT_SECONDS,
     ) -> Json:
         """The reply. One with a status in `accept` is returned like a success."""
-        pauses = iter(_RETRY_PAUSES)
-        while True:
-            try:
-                reply = await self._connected().transport.perform_request(
-                    method, path, body=body, params={"request_timeout": timeout}
-                )
-            except exceptions.ConnectionTimeout:
-                raise Unavailable(f"{self.name} did not answer within {timeout:g} s") from None
-            except exceptions.ConnectionError as error:
-                if isinstance(error.info, ssl.SSLError):
-                    raise Unavailable(
-                        f"TLS with {self.name} failed: check the URL and BACKSCROLL_OPENSEARCH_CA_FILE "
-                        f"({_line(error.error)})"
-                    ) from None
-                problem: BackscrollError = Unavailable(
-                    f"Cannot reach {self.name}: check that it is running, and BACKSCROLL_OPENSEARCH_URL "
+        send = partial(self._send, method, path, body, accept, timeout)
+        return await retry(send, {_Transient: _RETRY_PAUSES})
+
+    async def _send(
+        self, method: str, path: str, body: Json | bytes | None, accept: Container[int], timeout: float
+    ) -> Json:
+        try:
+            reply = await self._connected().transport.perform_request(
+                method, path, body=body, params={"request_timeout": timeout}
+            )
+        except exceptions.ConnectionTimeout:
+            raise Unavailable(f"{self.name} did not answer within {timeout:g} s") from None
+        except exceptions.ConnectionError as error:
+            if isinstance(error.info, ssl.SSLError):
+                raise Unavailable(
+                    f"TLS with {self.name} failed: check the URL and BACKSCROLL_OPENSEARCH_CA_FILE "
                     f"({_line(error.error)})"
-                )
-            except exceptions.TransportError as error:
-                status, info = int(error.status_code), error.info if isinstance(error.info, dict) else {}
-                if status in accept:
-                    return info
-                cause = info.get("error")
-                problem = self.explain(Failure(status, cause if isinstance(cause, dict) else {}))
-                if status not in _PASSING_STATUSES:
-                    raise problem from None
-            except (exceptions.SerializationError, orjson.JSONDecodeError):
-                raise self.not_opensearch() from None
-            else:
-                if not isinstance(reply, dict):
-                    raise self.not_opensearch()
-                return reply
-            if (pause := next(pauses, None)) is None:
-                raise problem
-            await _pause(pause)
+                ) from None
+            raise _Transient(
+                f"Cannot reach {self.name}: check that it is running, and BACKSCROLL_OPENSEARCH_URL "
+                f"({_line(error.error)})"
+            ) from None
+        except exceptions.TransportError as error:
+            status, info = int(error.status_code), error.info if isinstance(error.info, dict) else {}
+            if status in accept:
+                return info
+            cause = info.get("error")
+            problem = self.explain(Failure(status, cause if isinstance(cause, dict) else {}))
+            raise (_Transient(problem) if status in _TRANSIENT_STATUSES else problem) from None
+        except (exceptions.SerializationError, orjson.JSONDecodeError):
+            raise self.not_opensearch() from None
+        if not isinstance(reply, dict):
+            raise self.not_opensearch()
+        return reply
 
     def not_opensearch(self) -> Unavailable:
         return Unavailable(f"{self.name} does not answer as OpenSearch does: check BACKSCROLL_OPENSEARCH_URL")
@@ -163,17 +166,16 @@ async def retry_failed_items(
     items: Sequence[Item], send: Callable[[Sequence[Item]], Awaitable[list[Json | Failure]]]
 ) -> list[Json | Failure]:
     """Sends the items, and then again those whose failure may pass."""
-    replies = await send(items)
-    for pause in _RETRY_PAUSES:
-        again = [
-            place for place, reply in enumerate(replies) if isinstance(reply, Failure) and reply.may_pass
-        ]
-        if not again:
-            break
-        await _pause(pause)
-        for place, reply in zip(again, await send([items[place] for place in again]), strict=True):
-            replies[place] = reply
-    return replies
+    replies: dict[int, Json | Failure] = {}
+    due = list(range(len(items)))
+
+    async def send_due() -> bool:
+        replies.update(zip(due, await send([items[place] for place in due]), strict=True))
+        due[:] = [at for at, reply in replies.items() if isinstance(reply, Failure) and reply.is_transient]
+        return not due
+
+    await poll(send_due, jittered(_RETRY_PAUSES))
+    return list(replies.values())
 
 
 def require_all_shards(reply: Json) -> Json | Failure:
@@ -186,10 +188,6 @@ def require_all_shards(reply: Json) -> Json | Failure:
     if reply.get("timed_out") or not shards["successful"]:
         return Failure(503, {"reason": "a shard did not answer"})
     return reply
-
-
-async def _pause(seconds: float) -> None:
-    await asyncio.sleep(seconds * random.uniform(0.75, 1.25))
 
 
 def _line(text: object) -> str:

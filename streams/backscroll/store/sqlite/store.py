@@ -5,11 +5,13 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from backscroll.backoff import poll
 from backscroll.model.errors import Unavailable
 from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
 from backscroll.store.sqlite import changes, reads
@@ -22,8 +24,7 @@ _log = logging.getLogger(__name__)
 
 _READING_THREADS = 4
 _WRITING_THREADS = 4
-_SCRUB_ATTEMPTS = 100
-_SCRUB_PAUSE_SECONDS = 0.05
+_SCRUB_PAUSES = (0.05,) * 100
 
 
 class SqliteStore(Store):
@@ -136,11 +137,11 @@ class _SqliteScope(Scope):
 
     async def scrub(self) -> None:
         # A checkpoint does not wait for another process's checkpoint: it has to be asked for again.
-        for _ in range(_SCRUB_ATTEMPTS):
-            if await self._store._change(self._name, changes.scrub) is not False:
-                return
-            await asyncio.sleep(_SCRUB_PAUSE_SECONDS)
-        raise Unavailable("Erased text is still in the store's log, which another process is holding open")
+        scrub = partial(self._store._change, self._name, changes.scrub)
+        if await poll(scrub, _SCRUB_PAUSES, until=lambda done: done is not False) is False:
+            raise Unavailable(
+                "Erased text is still in the store's log, which another process is holding open"
+            )
 
     def _search(self, db: Connection, searches: Sequence[Search]) -> list[list[Hit]]:
         shapes = sorted({(s.where.kind, s.vector.size) for s in searches if s.vector is not None})
