@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backscroll.model.limits import BATCH_MESSAGES, CONTENT_BYTES, HTTP_BODY_BYTES, MIB
-from backscroll.web.body import DEEPEST, Nesting
+from backscroll.web.body import DEEPEST, JsonDepth
 from tests.web.replies import refusal, result
 
 FINE = {"content": "The office is in Porto."}
@@ -112,7 +112,7 @@ def depth(value):
 
 @given(JSON, st.integers(1, 9))
 def test_depth_is_measured_wherever_the_text_is_cut(value, size):
-    text, nesting = json.dumps(value).encode(), Nesting()
+    text, nesting = json.dumps(value).encode(), JsonDepth()
     for start in range(0, len(text), size):
         nesting.feed(text[start : start + size])
     assert nesting.deepest == depth(value)

@@ -15,7 +15,7 @@ import aiohttp
 import nio
 
 from backscroll.bots.matrix_events import Event, addressed_words, is_public, to_message
-from backscroll.bots.platform import Behind, Change, Channel, Deleted, Reply, Request, Said
+from backscroll.bots.platform import CatchUpNeeded, Change, Channel, Deleted, Posted, Reply, Request
 from backscroll.bots.progress import Progress
 from backscroll.model.clock import to_ms
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
@@ -52,7 +52,7 @@ class Matrix:
         self._client.user_id = me.user_id
         return f"matrix {me.user_id}"
 
-    async def listen(self, progress: Progress) -> AsyncGenerator[Change | Behind, None]:
+    async def listen(self, progress: Progress) -> AsyncGenerator[Change | CatchUpNeeded, None]:
         while True:
             wait = _SYNC_MILLISECONDS if self._now else 0
             news = await self._call(self._client.sync(wait, _NEWS_ONLY, since=self._now))
@@ -60,7 +60,7 @@ class Matrix:
                 await self._consider(room_id, invitation.invite_state)
             self._now = news.next_batch
             for room_id in news.rooms.join:
-                yield Behind(room_id)
+                yield CatchUpNeeded(room_id)
 
     async def catch_up(self, channel_id: str, progress: Progress) -> AsyncGenerator[list[Change], None]:
         start = now = self._now
@@ -69,13 +69,13 @@ class Matrix:
         channel = Channel(channel_id, f"matrix-{channel_id}", private=not all(access))
         names: dict[str, str] = {}
         requests: list[Change] = []
-        edits: list[Said] = []
+        edits: list[Posted] = []
         while start:
             page = await self._call(
                 self._client.room_messages(channel_id, start, mark, limit=_PAGE_EVENTS, message_filter=_READ)
             )
             changes: list[Change] = []
-            for raw in (each.source for each in page.chunk):
+            for raw in (event.source for event in page.chunk):
                 try:
                     event = Event.parse(raw)
                     # Going back in time: what was said before the room was opened stays private.
@@ -86,9 +86,9 @@ class Matrix:
                     match await self._change(channel, event, names, progress):
                         case Request() as request:
                             requests.append(request)
-                        case Said() as edit if edit.message.edited_at:
+                        case Posted() as edit if edit.message.edited_at:
                             edits.append(edit)
-                        case Said() | Deleted() as change:
+                        case Posted() | Deleted() as change:
                             changes.append(change)
                 except (InvalidInput, NotFound) as error:
                     log.warning("event %s in %s was left out: %s", raw.get("event_id"), channel_id, error)
@@ -134,7 +134,7 @@ class Matrix:
 
     async def _consider(self, room_id: str, state: list[Any]) -> None:
         me = self._client.user_id
-        inviter = next((each.sender for each in state if getattr(each, "state_key", None) == me), "")
+        inviter = next((event.sender for event in state if getattr(event, "state_key", None) == me), "")
         is_local = inviter.partition(":")[2] == me.partition(":")[2]
         if not (inviter in self._inviters if self._inviters else is_local):
             log.info("ignored an invitation to %s from %s; see --inviter", room_id, inviter)
@@ -176,7 +176,7 @@ class Matrix:
         if message is None:
             return None
         words = addressed_words(message, content, me, names[me])
-        return Said(channel, message) if words is None else Request(channel, message, words)
+        return Posted(channel, message) if words is None else Request(channel, message, words)
 
     async def _deletion(self, channel: Channel, event_id: str) -> Deleted | None:
         # A server can pass on a redaction that it did not carry out.
@@ -216,7 +216,7 @@ def _note_opening(progress: Progress, room_id: str, event: Event) -> None:
     progress.put("opened", {room_id: str(latest)})
 
 
-def _as_private_as_its_original(edit: Said, progress: Progress) -> Said:
+def _as_private_as_its_original(edit: Posted, progress: Progress) -> Posted:
     said = edit.message.timestamp
     if said and to_ms(said) > _opened_at(progress, edit.channel.id):
         return edit

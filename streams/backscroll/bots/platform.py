@@ -17,7 +17,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Said:
+class Posted:
     """A message, new or edited. Never one of the bot's own."""
 
     channel: Channel
@@ -41,17 +41,17 @@ class Deleted:
 
 
 @dataclass(frozen=True)
-class Behind:
+class CatchUpNeeded:
     """The channel may hold something that the watcher has not seen."""
 
     channel_id: str
 
 
-Change = Said | Request | Deleted
+Change = Posted | Request | Deleted
 
 
 @dataclass(frozen=True)
-class Link:
+class SourceLink:
     label: str
     url: str | None
 
@@ -60,7 +60,7 @@ class Link:
 class Reply:
     text: str
     """Plain text, which the platform must show as such."""
-    links: tuple[Link, ...] = ()
+    links: tuple[SourceLink, ...] = ()
 
 
 class Platform(Protocol):
@@ -69,8 +69,8 @@ class Platform(Protocol):
     async def sign_in(self) -> str:
         """Checks the credentials, and returns a name for the bot's account that no other has."""
 
-    def listen(self, progress: Progress) -> AsyncGenerator[Change | Behind, None]:
-        """What happens from now on, with `Behind` for every channel at first and after any gap."""
+    def listen(self, progress: Progress) -> AsyncGenerator[Change | CatchUpNeeded, None]:
+        """What happens from now on, with `CatchUpNeeded` for every channel at first and after any gap."""
 
     def catch_up(self, channel_id: str, progress: Progress) -> AsyncGenerator[list[Change], None]:
         """What was missed. A page has been dealt with by the time that the next is asked for."""

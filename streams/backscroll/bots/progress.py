@@ -40,7 +40,7 @@ class Progress:
     def put(self, scope: str, values: dict[str, str]) -> None:
         with self._reported(), self._db:
             self._db.executemany(
-                "REPLACE INTO marks VALUES (?, ?, ?)", [(scope, *each) for each in values.items()]
+                "REPLACE INTO marks VALUES (?, ?, ?)", [(scope, *pair) for pair in values.items()]
             )
 
     def drop(self, scope: str, keys: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
 
-from backscroll.bots.platform import Link, Reply, Request
+from backscroll.bots.platform import Reply, Request, SourceLink
 from backscroll.client.profile import Profile
 from backscroll.language.questions import QUESTION_MARKS
 from backscroll.language.terms import index_terms, query_terms
@@ -71,10 +71,14 @@ async def _forget(profile: Profile, words: str) -> Reply:
     name = words.strip("`. ")
     if not is_digest(name):
         found = (await profile.recall(words, answer=False)).candidates
-        memories = [each for each in found if each.kind == "memory" and each.status == "current"]
-        meant = [each for each in memories if _holds(each, words)]
+        memories = [
+            candidate for candidate in found if candidate.kind == "memory" and candidate.status == "current"
+        ]
+        meant = [candidate for candidate in memories if _contains(candidate, words)]
         if len(meant) != 1:
-            return _doubt(meant or memories, [each for each in found if _holds(each, words)])
+            return _ask_which(
+                meant or memories, [candidate for candidate in found if _contains(candidate, words)]
+            )
         name = meant[0].id
     try:
         memory = await profile.forget(name)
@@ -83,7 +87,7 @@ async def _forget(profile: Profile, words: str) -> Reply:
     return Reply(f"Forgotten: {memory.content}", _links(memory.sources))
 
 
-def _holds(candidate: Candidate, words: str) -> bool:
+def _contains(candidate: Candidate, words: str) -> bool:
     authors = " ".join(source.author or "" for source in candidate.sources)
     wanted = set(query_terms(words))
     return bool(wanted) and wanted <= set(
@@ -91,22 +95,22 @@ def _holds(candidate: Candidate, words: str) -> bool:
     )
 
 
-def _doubt(memories: list[Candidate], matches: list[Candidate]) -> Reply:
-    if matches and all(each.kind == "message" for each in matches):
-        links = _links(source for each in matches for source in each.sources)
+def _ask_which(memories: list[Candidate], matches: list[Candidate]) -> Reply:
+    if matches and all(candidate.kind == "message" for candidate in matches):
+        links = _links(source for candidate in matches for source in candidate.sources)
         return Reply("I hold that only as messages. Delete them, and I'll erase them too.", links)
     if not memories:
         return Reply("I have no memory like that, so I forgot nothing.")
-    choices = "".join(f"\n• {each.summary} (forget {each.id})" for each in memories[:_CHOICES])
+    choices = "".join(f"\n• {candidate.summary} (forget {candidate.id})" for candidate in memories[:_CHOICES])
     return Reply(f"I forgot nothing yet. If you mean one of these, tell me its id:{choices}")
 
 
-def _links(sources: Iterable[Source]) -> tuple[Link, ...]:
+def _links(sources: Iterable[Source]) -> tuple[SourceLink, ...]:
     links = []
     for source in list({source.id: source for source in sources}.values())[:_LINKS]:
         label = ", ".join(filter(None, [source.author, f"{source.timestamp:%Y-%m-%d}"]))
         # Anyone who can ingest can set a link, and markup in one could ping.
         is_web = source.url is not None and source.url.startswith(("https://", "http://"))
         url = quote(source.url or "", safe="%/:?#&=!$+,;~") if is_web else None
-        links.append(Link(_muted(" ".join(label.split())), url))
+        links.append(SourceLink(_muted(" ".join(label.split())), url))
     return tuple(links)

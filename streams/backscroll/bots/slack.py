@@ -15,13 +15,13 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.web.async_client import AsyncWebClient
 
-from backscroll.bots.platform import Behind, Change, Channel, Deleted, Reply, Request, Said
+from backscroll.bots.platform import CatchUpNeeded, Change, Channel, Deleted, Posted, Reply, Request
 from backscroll.bots.progress import Progress
 from backscroll.bots.replies import reads_as_request
-from backscroll.bots.slack_history import Ledger
+from backscroll.bots.slack_history import HistoryTracker
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
 from backscroll.sources.reader import Skip
-from backscroll.sources.slack_message import ProfileContext, SlackMessage, SlackUser, session_of
+from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace, session_of
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Slack:
         self._app_token = app_token
         self._web = AsyncWebClient(bot_token, base_url=api_url.rstrip("/") + "/")
         self._web.retry_handlers.append(AsyncRateLimitErrorRetryHandler(_RATE_LIMIT_RETRIES))
-        self._workspace = ProfileContext()
+        self._workspace = Workspace()
         self._user_id = ""
         self._bot_id = ""
         self._channels: dict[str, dict[str, Any]] = {}
@@ -58,7 +58,7 @@ class Slack:
         self._user_id, self._bot_id, self._workspace.url = me["user_id"], me.get("bot_id", ""), me["url"]
         return f"slack {me['team_id']} {self._user_id}"
 
-    async def listen(self, progress: Progress) -> AsyncGenerator[Change | Behind, None]:
+    async def listen(self, progress: Progress) -> AsyncGenerator[Change | CatchUpNeeded, None]:
         frames: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
 
         async def receive(_: object, frame: dict[str, Any], raw: str | None) -> None:
@@ -79,8 +79,8 @@ class Slack:
                 if frame.get("type") == "hello":
                     # Every connection opens with this, and Slack does not replay what fell between two.
                     async for page in self._pages("users.conversations", "channels", types=_CONVERSATIONS):
-                        for each in page:
-                            yield Behind(each["id"])
+                        for listed in page:
+                            yield CatchUpNeeded(listed["id"])
                 elif frame.get("type") == "events_api":
                     for change in await self._on_event(frame["payload"], progress):
                         yield change
@@ -102,7 +102,9 @@ class Slack:
 
         # Requests are answered last, from the whole history, and so may be pending though seen before.
         requests: list[Request] = []
-        differences = Ledger(progress, channel_id).differences(pages, partial(self._is_request, channel_id))
+        differences = HistoryTracker(progress, channel_id).differences(
+            pages, partial(self._is_request, channel_id)
+        )
         async with self._reading, aclosing(differences):
             channel = await self._channel(channel_id, refresh=True)
             async for messages, gone in differences:
@@ -131,10 +133,12 @@ class Slack:
     async def close(self) -> None:
         """The Web API client holds no connection between calls."""
 
-    async def _on_event(self, payload: dict[str, Any], progress: Progress) -> Iterable[Change | Behind]:
+    async def _on_event(
+        self, payload: dict[str, Any], progress: Progress
+    ) -> Iterable[Change | CatchUpNeeded]:
         event = payload["event"]
         if event["type"] == "member_joined_channel" and event.get("user") == self._user_id:
-            return [Behind(event["channel"])]
+            return [CatchUpNeeded(event["channel"])]
         if event["type"] != "message":
             return []
         try:
@@ -149,7 +153,7 @@ class Slack:
             return [Deleted(channel, event.get("deleted_ts") or event["previous_message"]["ts"])]
         messages = _parsed([event["message"] if event.get("subtype") == "message_changed" else event])
         for message in messages:
-            Ledger(progress, channel.id).sighted(message)
+            HistoryTracker(progress, channel.id).note_seen(message)
         changes = await self._changes(channel, messages)
         # A link's preview or a reply changes a message too, and is no reason to answer it.
         if "message" in event and event["message"].get("text") == event.get("previous_message", {}).get(
@@ -178,7 +182,7 @@ class Slack:
                 words = re.sub(rf"<@{self._user_id}(\|[^<>]*)?>[:,]?", "", message.text or "")
                 changes.append(Request(channel, ours, self._workspace.readable(words).strip()))
             else:
-                changes.append(Said(channel, ours))
+                changes.append(Posted(channel, ours))
         return changes
 
     def _is_request(self, channel_id: str, message: SlackMessage) -> bool:
@@ -235,11 +239,11 @@ class Slack:
 
 def _parsed(page: list[dict[str, Any]]) -> list[SlackMessage]:
     messages = []
-    for each in page:
+    for raw in page:
         try:
-            messages.append(SlackMessage.parse(each))
+            messages.append(SlackMessage.parse(raw))
         except InvalidInput as error:
-            log.warning("message %s was left out: %s", each.get("ts"), error)
+            log.warning("message %s was left out: %s", raw.get("ts"), error)
     return messages
 
 

@@ -21,13 +21,13 @@ Pages = Callable[[str | None], AsyncIterator[list[SlackMessage]]]
 """The pages of a thread, or with `None` of the channel."""
 
 
-class Ledger:
+class HistoryTracker:
     def __init__(self, progress: Progress, channel_id: str) -> None:
         self._progress = progress
         self._messages = f"messages/{channel_id}"
         self._threads = f"threads/{channel_id}"
 
-    def sighted(self, message: SlackMessage) -> None:
+    def note_seen(self, message: SlackMessage) -> None:
         """Notes a live message, so that its deletion is noticed. It does not count as stored."""
         self._progress.put(self._messages, {_key(message): ""})
 

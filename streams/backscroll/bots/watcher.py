@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from backscroll.backoff import exponential, retry
-from backscroll.bots.homes import Homes
-from backscroll.bots.platform import Behind, Change, Channel, Deleted, Platform, Reply, Request, Said
+from backscroll.bots.platform import CatchUpNeeded, Change, Channel, Deleted, Platform, Posted, Reply, Request
+from backscroll.bots.profile_router import ProfileRouter
 from backscroll.bots.progress import Progress
 from backscroll.bots.replies import respond
 from backscroll.client.connection import Client
@@ -37,7 +37,7 @@ async def watch(
         with closing(Progress(progress_file(account))) as progress:
             log.info("watching as %s", account)
             async with asyncio.TaskGroup() as tasks:
-                await _Watcher(platform, Homes(client, progress, shared), progress, tasks).run()
+                await _Watcher(platform, ProfileRouter(client, progress, shared), progress, tasks).run()
     except* BackscrollError as errors:
         raise errors.exceptions[0] from None
     finally:
@@ -55,10 +55,10 @@ async def _with_retries(work: Callable[[], Awaitable[object]]) -> None:
 
 class _Watcher:
     def __init__(
-        self, platform: Platform, homes: Homes, progress: Progress, tasks: asyncio.TaskGroup
+        self, platform: Platform, router: ProfileRouter, progress: Progress, tasks: asyncio.TaskGroup
     ) -> None:
         self._platform = platform
-        self._homes = homes
+        self._router = router
         self._progress = progress
         self._tasks = tasks
         self._behind: set[str] = set()
@@ -77,7 +77,7 @@ class _Watcher:
     async def _listen(self) -> None:
         async with aclosing(self._platform.listen(self._progress)) as events:
             async for event in events:
-                if isinstance(event, Behind):
+                if isinstance(event, CatchUpNeeded):
                     self._schedule(event.channel_id)
                 elif isinstance(event, Request):
                     self._tasks.create_task(self._serve_live(event))
@@ -106,12 +106,12 @@ class _Watcher:
     async def _store(self, changes: Sequence[Change]) -> None:
         batches: dict[Channel, list[Message]] = {}
         for change in changes:
-            if isinstance(change, Said):
+            if isinstance(change, Posted):
                 batches.setdefault(change.channel, []).append(change.message)
             elif isinstance(change, Deleted):
-                await self._homes.delete(change.channel, change.external_id)
+                await self._router.delete(change.channel, change.external_id)
         for channel, messages in batches.items():
-            await self._homes.store(channel, messages)
+            await self._router.store(channel, messages)
 
     async def _serve_live(self, request: Request) -> None:
         unread = False
@@ -129,8 +129,8 @@ class _Watcher:
             try:
                 if request.message.edited_at:
                     # Before the mention was added it was stored, and would now be its own evidence.
-                    await self._homes.delete(channel, name)
-                reply = await respond(self._homes.profile(channel), request)
+                    await self._router.delete(channel, name)
+                reply = await respond(self._router.profile(channel), request)
             except Unauthorized:
                 raise
             except BackscrollError as error:

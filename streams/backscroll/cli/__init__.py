@@ -12,7 +12,7 @@ from backscroll.cli.ingest import ingest
 from backscroll.cli.mcp import mcp
 from backscroll.cli.reindex import reindex
 from backscroll.cli.serve import serve
-from backscroll.cli.shell import reported, say
+from backscroll.cli.shell import exit_on_error, say
 from backscroll.cli.worker import worker
 
 app = typer.Typer(
@@ -75,5 +75,5 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 
 
 def main() -> None:
-    with reported(OSError):
+    with exit_on_error(OSError):
         app()

@@ -19,7 +19,7 @@ from backscroll.cli import shell
 from backscroll.model.limits import NAME_CHARACTERS
 from backscroll.model.message import Message
 from backscroll.model.results import Receipt, Status
-from backscroll.model.wire import Wire, shown
+from backscroll.model.wire import Wire, quote_value
 from backscroll.sources.formats import Format
 from backscroll.sources.history import History
 from backscroll.sources.reader import DateOrder, Options, Skip
@@ -43,7 +43,7 @@ def _zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise typer.BadParameter(f"{shown(name)} is not a zone's name, such as Europe/Lisbon") from None
+        raise typer.BadParameter(f"{quote_value(name)} is not a zone's name, such as Europe/Lisbon") from None
 
 
 def _session(name: str | None) -> str | None:
@@ -79,7 +79,7 @@ def ingest(
 ) -> None:
     """Store chat history: JSON, CSV, or an export from Slack, Discord, Telegram, WhatsApp or ChatGPT."""
     if Path(profile).is_file() and Path(profile).suffix:
-        raise typer.BadParameter(f"{shown(profile)} is a file; the profile's name comes first")
+        raise typer.BadParameter(f"{quote_value(profile)} is a file; the profile's name comes first")
     options = Options(timezone, date_order, session, tuple(channel or ()), private)
 
     def on_problem(text: str) -> None:
@@ -89,13 +89,13 @@ def ingest(
     async def work(target: backscroll.Profile) -> tuple[Receipt, Status]:
         with _progress() as progress:
             receipt = await target.ingest(_read(history, progress), wait=False)
-            return receipt, await (_settle(target, progress) if wait else target.status())
+            return receipt, await (_wait_for_processing(target, progress) if wait else target.status())
 
     with ExitStack() as resources:
-        with shell.reported():
+        with shell.exit_on_error():
             history = History(paths, resources, options, file_format, on_problem)
         receipt, status = shell.with_profile(profile, work)
-    _conclude(history, receipt, status, as_json)
+    _print_report(history, receipt, status, as_json)
     if history.problems or (wait and (status.failed or status.blocked)):
         raise typer.Exit(shell.FAILURE)
 
@@ -126,7 +126,7 @@ async def _read(history: History, progress: Progress) -> AsyncIterator[Message]:
     progress.update(task, completed=history.size)
 
 
-async def _settle(target: backscroll.Profile, progress: Progress) -> Status:
+async def _wait_for_processing(target: backscroll.Profile, progress: Progress) -> Status:
     """Waits for what was accepted until now, however long it takes, unless it cannot go on."""
     task = progress.add_task("Processing", total=None, detail="")
     flush = asyncio.ensure_future(target.flush(wait=True, timeout=sys.maxsize))
@@ -151,7 +151,7 @@ async def _settle(target: backscroll.Profile, progress: Progress) -> Status:
         flush.cancel()
 
 
-def _conclude(history: History, receipt: Receipt, status: Status, as_json: bool) -> None:
+def _print_report(history: History, receipt: Receipt, status: Status, as_json: bool) -> None:
     for note, files in history.notes.items():
         others = f" (and {len(files) - 1:,} more)" if len(files) > 1 else ""
         shell.warn(f"{files[0]}{others}: {note.text}")

@@ -18,7 +18,7 @@ def reindex(as_json: shell.JsonOption = False) -> None:
     """Move the whole store to BACKSCROLL_EMBEDDING_MODEL. If it is interrupted, run it again."""
     from backscroll.engine.reindex import reindex as move
 
-    with shell.reported(), Console(stderr=True).status("Embedding") as status:
+    with shell.exit_on_error(), Console(stderr=True).status("Embedding") as status:
         settings = Settings.load()
         count = asyncio.run(move(settings, _store(settings), lambda n: status.update(f"Embedded {n:,}")))
     text = f"Embedded {count:,} messages and memories. The store now uses {settings.embedding_model}."

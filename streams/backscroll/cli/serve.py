@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from backscroll.cli.shell import reported, warn
+from backscroll.cli.shell import exit_on_error, warn
 from backscroll.client.connection import transport_for
 from backscroll.model.errors import InvalidInput
 from backscroll.settings import Settings
@@ -19,7 +19,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API, MCP, and a page to inspect memory."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    with reported():
+    with exit_on_error():
         asyncio.run(_serve(Settings.load(), host, port))
 
 

@@ -27,18 +27,18 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def plain(text: str) -> str:
+def terminal_safe(text: str) -> str:
     """The text with nothing in it that a terminal would obey."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def say(text: str = "") -> None:
     """A result, on stdout."""
-    print(plain(text))
+    print(terminal_safe(text))
 
 
 def warn(text: str) -> None:
-    print(plain(text), file=sys.stderr)
+    print(terminal_safe(text), file=sys.stderr)
 
 
 def emit(result: Wire, as_json: bool, text: str) -> None:
@@ -49,7 +49,7 @@ def emit(result: Wire, as_json: bool, text: str) -> None:
 
 
 @contextmanager
-def reported(*others: type[Exception]) -> Iterator[None]:
+def exit_on_error(*others: type[Exception]) -> Iterator[None]:
     """Turns our errors, and these others, into one line and a failing exit status."""
     kinds: tuple[type[Exception], ...] = (backscroll.BackscrollError, *others)
     try:
@@ -70,11 +70,11 @@ def with_client(work: Callable[[backscroll.Client], Awaitable[T]], namespace: st
         async with backscroll.connect(namespace=namespace) as client:
             return await work(client)
 
-    with reported():
+    with exit_on_error():
         return asyncio.run(run())
 
 
 def with_profile(name: str, work: Callable[[backscroll.Profile], Awaitable[T]]) -> T:
-    with reported():
+    with exit_on_error():
         ref = ProfileRef.parse(name)
     return with_client(lambda client: work(client.profile(ref.name)), ref.namespace)

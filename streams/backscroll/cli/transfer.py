@@ -15,7 +15,7 @@ import backscroll
 from backscroll.cli import shell
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.results import Changed
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 from backscroll.sources.files import STDIN, File, open_path
 from backscroll.sources.reader import Problem
 
@@ -35,7 +35,7 @@ def export(
             async for record in source.export():
                 count += 1
                 if record["kind"] == "end" and count == _FRAMING_RECORDS:
-                    raise NotFound(f"the profile {shown(profile)} has nothing to export")
+                    raise NotFound(f"the profile {quote_value(profile)} has nothing to export")
                 output.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
         return count
 

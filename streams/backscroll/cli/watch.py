@@ -105,8 +105,8 @@ def _run(platform: Callable[[Settings], Platform], share: str | None, namespace:
         bot = asyncio.ensure_future(watch(platform(settings), client, progress_file, share))
         # Windows has no signal handlers in its event loop.
         with suppress(NotImplementedError):
-            for each in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(each, bot.cancel)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, bot.cancel)
         with suppress(asyncio.CancelledError):
             await bot
 

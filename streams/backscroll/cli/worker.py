@@ -20,4 +20,4 @@ def worker(
     from backscroll.agents.worker import run_worker
 
     roles = [role] if role else list(Role)
-    raise typer.Exit(run_worker(Settings.load(), {each.value for each in roles}))
+    raise typer.Exit(run_worker(Settings.load(), {role.value for role in roles}))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
 from backscroll.model.errors import InvalidInput
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 from backscroll.pacing import give_way
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _open(name: str, cache: Path) -> "TextEmbedding":
         description = TextEmbedding._get_model_description(name)
     except ValueError:
         raise InvalidInput(
-            f"BACKSCROLL_EMBEDDING_MODEL: fastembed has no model {shown(name)}. "
+            f"BACKSCROLL_EMBEDDING_MODEL: fastembed has no model {quote_value(name)}. "
             "For a model behind an endpoint, set BACKSCROLL_EMBEDDING_BASE_URL too"
         ) from None
     try:

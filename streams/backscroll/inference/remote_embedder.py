@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from backscroll.batching import batched
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.endpoint import Endpoint
 from backscroll.inference.errors import ModelMisconfigured, OverContext, Rejected
@@ -37,9 +38,9 @@ class RemoteEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         rows = []
-        for start in range(0, len(texts), _BATCH_TEXTS):
+        for batch in batched(texts, _BATCH_TEXTS):
             async with self._slots:
-                rows.append(await self._fitted(texts[start : start + _BATCH_TEXTS], _READ_CHARACTERS))
+                rows.append(await self._fitted(batch, _READ_CHARACTERS))
         return np.concatenate(rows) if rows else no_rows()
 
     async def embed_query(self, text: str) -> Vectors:

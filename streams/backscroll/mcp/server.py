@@ -16,7 +16,7 @@ from backscroll.client.profile import Profile
 from backscroll.mcp.tools import TOOLS
 from backscroll.model.errors import BackscrollError, explain
 from backscroll.model.fields import without_nulls
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
 
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in TOOLS:
-            raise MCPError(types.INVALID_PARAMS, f"there is no tool {shown(call.name)}")
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {quote_value(call.name)}")
         tool, given = TOOLS[call.name], without_nulls(call.arguments or {})
         try:
             result = await tool.run(target_of(context).profile, **dict(tool.arguments.parse(given)))
@@ -70,7 +70,7 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
 
     async def read(context: Context, wanted: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if wanted.uri != SUMMARY.uri:
-            raise MCPError(types.INVALID_PARAMS, f"there is no resource {shown(wanted.uri)}")
+            raise MCPError(types.INVALID_PARAMS, f"there is no resource {quote_value(wanted.uri)}")
         try:
             summary = await target_of(context).profile.summary()
         except Exception as error:

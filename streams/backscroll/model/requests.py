@@ -19,7 +19,7 @@ from backscroll.model.wire import (
     OptionalName,
     Query,
     Wire,
-    shown,
+    quote_value,
 )
 
 R = TypeVar("R", bound=Wire)
@@ -310,5 +310,5 @@ def operation(name: object) -> type[Request[Any]]:
     first, *rest = str(name).split("_")
     kind = OPERATIONS.get(first + "".join(word.capitalize() for word in rest))
     if kind is None:
-        raise InvalidInput(f'"op" is not an operation: {shown(name)}')
+        raise InvalidInput(f'"op" is not an operation: {quote_value(name)}')
     return kind

@@ -69,7 +69,7 @@ def describe(problem: ErrorDetails) -> str:
             return f"{subject} " + re.sub(r"^\w+ should", "should", problem["msg"])
 
 
-def shown(value: object) -> str:
+def quote_value(value: object) -> str:
     """A value as an error quotes it: short, and with no control characters."""
     text = str(value).encode(errors="replace").decode()
     cut = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
@@ -83,7 +83,7 @@ def parse_moment(value: object) -> datetime:
     except (ValueError, OverflowError):
         moment = None
     if moment is None or moment.year not in _YEARS:
-        raise ValueError(f"is not a date: {shown(value)}")
+        raise ValueError(f"is not a date: {quote_value(value)}")
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

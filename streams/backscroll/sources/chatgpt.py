@@ -10,7 +10,7 @@ from backscroll.model.parts import spoken_text
 from backscroll.model.wire import OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, said
+from backscroll.sources.reader import Item, Options, Problem, Skip, convert_or_problem, message_or_skip
 
 # Lies beside the conversations, and looks like a list of our own messages.
 FEEDBACK_FILE = "message_feedback.json"
@@ -57,7 +57,7 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 def read(file: File, options: Options) -> Iterator[Item]:
     for line, value in JsonStream(file).values():
-        conversation = attempt(line, _Conversation.parse, value)
+        conversation = convert_or_problem(line, _Conversation.parse, value)
         if isinstance(conversation, Problem):
             yield conversation
             continue
@@ -68,7 +68,7 @@ def read(file: File, options: Options) -> Iterator[Item]:
             if message := nodes[key].message:
                 moment = message.create_time or moment
                 local = moment.astimezone(options.zone) if moment and options.zone else moment
-                yield attempt(line, _message, message, key, name, local)
+                yield convert_or_problem(line, _message, message, key, name, local)
         yield from (Skip.BRANCH for key in nodes.keys() - live if nodes[key].message)
 
 
@@ -98,7 +98,7 @@ def _message(message: _Message, key: str, conversation: str, moment: datetime | 
     ):
         return Skip.TOOL
     text = spoken_text([part for part in message.content.parts or [] if part])
-    return said(
+    return message_or_skip(
         _MARKER.sub("", _ENTITY.sub(r"\1", text)) if role == "assistant" else text,
         role=role,
         session_id=f"chatgpt-{conversation}",

@@ -9,7 +9,7 @@ from backscroll.model.parts import spoken_text
 from backscroll.model.wire import Name, OptionalMoment, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import json_lines
-from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, said
+from backscroll.sources.reader import Item, Options, Problem, Skip, convert_or_problem, message_or_skip
 
 _BOOKKEEPING = {"leafUuid", "parentUuid", "snapshot", "operation", "permissionMode"}
 _NOT_CONVERSATION = ("isMeta", "isCompactSummary", "isApiErrorMessage")
@@ -43,7 +43,9 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 def read(file: File, options: Options) -> Iterator[Item]:
     for entry in json_lines(file):
-        yield entry if isinstance(entry, Problem) else attempt(entry[0], _message, entry[1], options)
+        yield (
+            entry if isinstance(entry, Problem) else convert_or_problem(entry[0], _message, entry[1], options)
+        )
 
 
 def _message(value: object, options: Options) -> Message | Skip:
@@ -59,7 +61,7 @@ def _message(value: object, options: Options) -> Message | Skip:
         return Skip.TOOL
     if line.type == "user" and not (text := _INSERTED.sub("", text).strip()):
         return Skip.NOTICE
-    return said(
+    return message_or_skip(
         text,
         role=line.type,
         session_id=line.session_id,

@@ -11,7 +11,15 @@ from backscroll.model.message import Message
 from backscroll.model.wire import Moment, Name, OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reader import Item, Options, Problem, Skip, Threads, attempt, said
+from backscroll.sources.reader import (
+    Item,
+    Options,
+    Problem,
+    Skip,
+    Threads,
+    convert_or_problem,
+    message_or_skip,
+)
 
 # The exporter writes a type that it has no name for as a number: 20 and 23 are an app's answers.
 _SPOKEN = ("Default", "Reply", "20", "23", "ChatInputCommand", "ContextMenuCommand")
@@ -69,7 +77,7 @@ def read(file: File, options: Options) -> Iterator[Item]:
     header, threads = None, Threads()
     for line, value in JsonStream(file).messages(fields, needs=("guild", "channel")):
         header = header or _Header.parse(fields)
-        yield attempt(line, _message, value, header, threads)
+        yield convert_or_problem(line, _message, value, header, threads)
     if "messages" not in fields:
         raise Problem('is not a DiscordChatExporter file: it has no "messages"')
 
@@ -85,7 +93,7 @@ def _message(value: object, header: _Header, threads: Threads) -> Message | Skip
         reply = message.reference if message.type == "Reply" else None
         session, thread = channel.id, threads.root(message.id, reply.message_id if reply else None)
     guild = "@me" if header.guild.id == _DIRECT_MESSAGES else header.guild.id
-    return said(
+    return message_or_skip(
         _text(message),
         role="assistant" if message.author.is_bot else "user",
         session_id=f"discord-{session}",

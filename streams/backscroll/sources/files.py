@@ -100,8 +100,8 @@ def open_path(path: str, resources: ExitStack) -> File | Folder:
             return _open_file("<stdin>", _spool(sys.stdin.buffer, resources), resources)
         location = Path(path)
         if location.is_dir():
-            inside = (each for each in location.rglob("*") if each.is_file())
-            return _folder({each.relative_to(location).as_posix(): _on_disk(each) for each in inside})
+            inside = (entry for entry in location.rglob("*") if entry.is_file())
+            return _folder({entry.relative_to(location).as_posix(): _on_disk(entry) for entry in inside})
         if not location.is_file():
             with location.open("rb") as pipe:
                 location = _spool(pipe, resources)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from backscroll.sources import chatgpt, claude_code, discord, messages, slack, table, telegram, whatsapp
 from backscroll.sources.files import File
-from backscroll.sources.json_stream import outline
+from backscroll.sources.json_stream import json_paths
 from backscroll.sources.reader import Item, Options
 
 
@@ -43,7 +43,7 @@ READERS: dict[Format, Reader] = {
 
 def recognise(file: File) -> Format | None:
     head = file.head()
-    paths = outline(head)
+    paths = json_paths(head)
     found = next((name for name, reader in READERS.items() if reader.recognises(head, paths)), None)
     if found is None and not paths:
         # Reading a line raises if the cause is the encoding.
@@ -51,7 +51,7 @@ def recognise(file: File) -> Format | None:
     return found
 
 
-def presume(file: File) -> Format | None:
+def guess_format(file: File) -> Format | None:
     """For a file that was named but not recognised: the reader that can best say what is wrong with it."""
     if file.suffix in (".csv", ".tsv"):
         return Format.CSV

@@ -9,7 +9,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.sources import chatgpt, slack
 from backscroll.sources.files import File, Folder, open_path
-from backscroll.sources.formats import READERS, Format, presume, recognise
+from backscroll.sources.formats import READERS, Format, guess_format, recognise
 from backscroll.sources.reader import Item, Note, Options, Problem, Skip
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv")
@@ -76,7 +76,7 @@ class History:
     def _read_named(self, file: File) -> Iterator[Item]:
         if not file.head().strip():
             return iter([Note("is empty")])
-        name = self._forced or recognise(file) or presume(file)
+        name = self._forced or recognise(file) or guess_format(file)
         if name is None:
             raise Problem(f"is not in a known format ({', '.join(Format)}); --format names one")
         return READERS[name].read(file, self._options)

@@ -141,7 +141,7 @@ def json_lines(file: File) -> Iterator[tuple[int, Any] | Problem]:
             yield problem
 
 
-def outline(head: str) -> set[str]:
+def json_paths(head: str) -> set[str]:
     """The paths in the opening of a JSON text, such as `messages.item.author`."""
     paths = set()
     with suppress(ijson.JSONError, ValueError):

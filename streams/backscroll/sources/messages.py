@@ -12,7 +12,7 @@ from backscroll.model.message import Message
 from backscroll.model.wire import OptionalName, Wire
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream, json_lines
-from backscroll.sources.reader import Item, Options, Problem, Skip, attempt, in_session
+from backscroll.sources.reader import Item, Options, Problem, Skip, convert_or_problem, in_session
 from backscroll.sources.times import localized
 
 _TIME_FIELDS = ("timestamp", "editedAt", "edited_at")
@@ -81,19 +81,19 @@ def _value(line: int, value: object, options: Options) -> Iterator[Item]:
     if isinstance(value, list):
         value = {"messages": value}
     if isinstance(value, dict) and isinstance(value.get("messages"), list):
-        yield from _batch(line, value, ((line, each) for each in value["messages"]), options)
+        yield from _batch(line, value, ((line, item) for item in value["messages"]), options)
     else:
-        yield attempt(line, _message, value, options)
+        yield convert_or_problem(line, _message, value, options)
 
 
 def _batch(
     line: int, fields: dict[str, Any], entries: Iterable[tuple[int, Any]], options: Options
 ) -> Iterator[Item]:
-    batch = attempt(line, _Batch.parse, fields)
+    batch = convert_or_problem(line, _Batch.parse, fields)
     if isinstance(batch, Problem):
         yield batch
         return
-    items = (attempt(number, _message, value, options) for number, value in entries)
+    items = (convert_or_problem(number, _message, value, options) for number, value in entries)
     yield from in_session(items, batch.session_id or options.session)
 
 

@@ -69,7 +69,7 @@ class Problem(Exception):
 Item = Message | Skip | Note | Problem
 
 
-def attempt(line: int, convert: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Problem:
+def convert_or_problem(line: int, convert: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Problem:
     """Converts one record, so that a bad one costs only itself."""
     try:
         return convert(*args, **kwargs)
@@ -77,7 +77,7 @@ def attempt(line: int, convert: Callable[P, T], *args: P.args, **kwargs: P.kwarg
         return Problem(str(error), line)
 
 
-def said(content: str, **fields: object) -> Message | Skip:
+def message_or_skip(content: str, **fields: object) -> Message | Skip:
     """A message from a platform, where a photo or sticker with no words is ordinary."""
     text = content.strip()
     return Message.parse({"content": text, **fields}) if text else Skip.NO_TEXT

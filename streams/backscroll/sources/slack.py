@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
-from backscroll.model.wire import Name, Wire, shown
+from backscroll.model.wire import Name, Wire, quote_value
 from backscroll.sources.files import File, Folder
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reader import Item, Options, Problem, Skip, attempt
-from backscroll.sources.slack_message import ProfileContext, SlackMessage, SlackUser
+from backscroll.sources.reader import Item, Options, Problem, Skip, convert_or_problem
+from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace
 
 W = TypeVar("W", bound=Wire)
 
@@ -54,17 +54,19 @@ def days(
     users = {user.id: user for name in _USER_LISTS for user in _listed(folder.get(root / name), SlackUser)}
     channels: dict[str, _Channel] = {}
     for name in _CHANNEL_LISTS:
-        for each in _listed(folder.get(root / name), _Channel):
-            each.is_private |= name != _PUBLIC_LIST
-            channels[unicodedata.normalize("NFC", each.name or each.id)] = each
-    public = {each.id: name for name, each in channels.items() if not each.is_private}
-    workspace = ProfileContext(users, public, zone=options.zone)
-    bots = {user.id for user in users.values() if user.is_bot and (user.shown or "").lower() == _BOT_NAME}
+        for listed in _listed(folder.get(root / name), _Channel):
+            listed.is_private |= name != _PUBLIC_LIST
+            channels[unicodedata.normalize("NFC", listed.name or listed.id)] = listed
+    public = {listed.id: name for name, listed in channels.items() if not listed.is_private}
+    workspace = Workspace(users, public, zone=options.zone)
+    bots = {
+        user.id for user in users.values() if user.is_bot and (user.visible_name or "").lower() == _BOT_NAME
+    }
 
-    names = {each.id: name for name, each in channels.items()}
+    names = {listed.id: name for name, listed in channels.items()}
     chosen = {names.get(name, name.removeprefix("#")) for name in options.channels}
     if unknown := chosen - channels.keys():
-        raise InvalidInput(f"the Slack export has no channel {shown(min(unknown))}")
+        raise InvalidInput(f"the Slack export has no channel {quote_value(min(unknown))}")
 
     def message(channel: _Channel, value: object) -> Message | Skip:
         if channel.is_private and not (chosen or options.private):
@@ -78,7 +80,7 @@ def days(
         if name not in channels:
             raise Problem(f"is in a folder that {_PUBLIC_LIST} does not list")
         for line, value in JsonStream(file).values():
-            yield attempt(line, message, channels[name], value)
+            yield convert_or_problem(line, message, channels[name], value)
 
     for path, file in folder.items():
         inside = path.parent.parent == root and _DAY.fullmatch(path.name)
@@ -91,7 +93,7 @@ def _listed(file: File | None, kind: type[W]) -> Iterator[W]:
         return
     try:
         for line, value in JsonStream(file).values():
-            entry = attempt(line, kind.parse, value)
+            entry = convert_or_problem(line, kind.parse, value)
             if isinstance(entry, Problem):
                 raise entry
             yield entry

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import Moment, Name, OptionalName, Wire, parse_moment
-from backscroll.sources.reader import Skip, said
+from backscroll.sources.reader import Skip, message_or_skip
 
 _SPOKEN = (
     None,
@@ -30,7 +30,7 @@ class _Profile(Wire):
     name: str | None = None
 
     @property
-    def shown(self) -> str | None:
+    def visible_name(self) -> str | None:
         return self.real_name or self.display_name or self.name
 
 
@@ -41,8 +41,8 @@ class SlackUser(_Profile):
     is_bot: bool = False
 
     @property
-    def shown(self) -> str | None:
-        return (self.profile.shown if self.profile else None) or super().shown
+    def visible_name(self) -> str | None:
+        return (self.profile.visible_name if self.profile else None) or super().visible_name
 
     @property
     def zone(self) -> tzinfo | None:
@@ -94,7 +94,7 @@ def session_of(channel: str) -> str:
 
 
 @dataclass
-class ProfileContext:
+class Workspace:
     """The names behind a workspace's ids."""
 
     users: dict[str, SlackUser] = field(default_factory=dict)
@@ -117,13 +117,13 @@ class ProfileContext:
             moment = parse_moment(message.ts)
         except ValueError as error:
             raise InvalidInput(f'"ts" {error}') from None
-        return said(
+        return message_or_skip(
             self.readable(_app_text(message) if is_bot else message.text or ""),
             role="assistant" if is_bot else "user",
             session_id=session_of(channel),
             external_id=message.ts,
             thread_id=thread,
-            author=(profile.shown if profile else None) or message.username or author_id,
+            author=(profile.visible_name if profile else None) or message.username or author_id,
             author_id=author_id,
             timestamp=moment.astimezone(self.zone or (user.zone if user else None) or UTC),
             edited_at=message.edited.ts if message.edited else None,
@@ -140,7 +140,7 @@ class ProfileContext:
         match target[0]:
             case "@":
                 user = self.users.get(name)
-                return f"@{(user.shown if user else None) or label or name}"
+                return f"@{(user.visible_name if user else None) or label or name}"
             case "#":
                 return f"#{label or self.channels.get(name, name)}"
             case "!":

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 from backscroll.sources.files import LINE_BYTES, File
 from backscroll.sources.reader import (
     DateOrder,
@@ -18,11 +18,11 @@ from backscroll.sources.reader import (
     Options,
     Problem,
     Skip,
-    attempt,
+    convert_or_problem,
     in_session,
-    said,
+    message_or_skip,
 )
-from backscroll.sources.times import UTC_ASSUMED, in_zone, read_time, settle_order
+from backscroll.sources.times import UTC_ASSUMED, in_zone, infer_date_order, read_time
 
 # For each field, the headers that stand for it, the likeliest first.
 _HEADERS = {
@@ -72,7 +72,7 @@ def read(file: File, options: Options) -> Iterator[Item]:
         raise Problem('has no header row with a column named "content", "text" or "message"')
     csv.field_size_limit(LINE_BYTES)
     rows = (row for row in _rows(file, header) if not isinstance(row, Problem))
-    order = settle_order(((line, _when(row)) for line, row in rows), options)
+    order = infer_date_order(((line, _when(row)) for line, row in rows), options)
     return in_session(_messages(file, header, order, options), options.session)
 
 
@@ -131,7 +131,9 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
         if not text:
             return None
         if _SERIAL_DATE.fullmatch(text):
-            raise InvalidInput(f"{shown(text)} is a spreadsheet's day number; format that column as a date")
+            raise InvalidInput(
+                f"{quote_value(text)} is a spreadsheet's day number; format that column as a date"
+            )
         written = read_time(text, order, field)
         if written.tzinfo is None and options.zone is None:
             notes.add(UTC_ASSUMED)
@@ -140,7 +142,7 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
     def message(row: dict[str, str]) -> Message | Skip:
         if _ROUNDED_NUMBER.fullmatch(given := row.get("external_id", "")):
             raise InvalidInput(
-                f"the id {shown(given)} was rounded by a spreadsheet; save that column as text"
+                f"the id {quote_value(given)} was rounded by a spreadsheet; save that column as text"
             )
         # A column of numbers with a gap in it comes back from a data frame as 12.0.
         row |= {key: _POINT_ZERO.sub(r"\1", value) for key, value in row.items() if key.endswith("_id")}
@@ -163,8 +165,10 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
             "timestamp": when,
             "edited_at": moment(row.get("edited_at"), "editedAt"),
         }
-        return said(row["content"], **{key: value for key, value in fields.items() if key != "content"})
+        return message_or_skip(
+            row["content"], **{key: value for key, value in fields.items() if key != "content"}
+        )
 
     for row in _rows(file, header):
-        yield row if isinstance(row, Problem) else attempt(row[0], message, row[1])
+        yield row if isinstance(row, Problem) else convert_or_problem(row[0], message, row[1])
     yield from sorted(notes, key=lambda note: note.text)

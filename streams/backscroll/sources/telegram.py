@@ -9,8 +9,17 @@ from pydantic import Field
 from backscroll.model.message import Message
 from backscroll.model.wire import Name, OptionalMoment, OptionalName, Wire
 from backscroll.sources.files import File
-from backscroll.sources.json_stream import JsonStream, outline
-from backscroll.sources.reader import DateOrder, Item, Options, Problem, Skip, Threads, attempt, said
+from backscroll.sources.json_stream import JsonStream, json_paths
+from backscroll.sources.reader import (
+    DateOrder,
+    Item,
+    Options,
+    Problem,
+    Skip,
+    Threads,
+    convert_or_problem,
+    message_or_skip,
+)
 from backscroll.sources.times import UTC_ASSUMED, in_zone, read_time
 
 _CHAT_LISTS = ("chats", "left_chats")
@@ -51,7 +60,7 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 def read(file: File, options: Options) -> Iterator[Item]:
     stream = JsonStream(file)
-    paths = outline(file.head())
+    paths = json_paths(file.head())
     if "messages" in paths:
         yield from _chat(stream, options)
         return
@@ -77,7 +86,7 @@ def _chat(stream: JsonStream, options: Options) -> Iterator[Item]:
     for line, value in stream.messages(chat, needs=("id", "type")):
         if "id" not in chat:
             raise Problem('is not a Telegram export: the chat has no "id"', line)
-        item = attempt(line, _message, value, chat, threads, options)
+        item = convert_or_problem(line, _message, value, chat, threads, options)
         yield item
         if isinstance(item, Message) and not options.zone and not value.keys() >= {"date", "date_unixtime"}:
             yield UTC_ASSUMED
@@ -92,7 +101,7 @@ def _message(value: object, chat: dict[str, Any], threads: Threads, options: Opt
         text = f"Forwarded from {message.forwarded_from}:\n> " + text.replace("\n", "\n> ")
     edited = _time(message.edited, message.edited_unixtime, options)
     linkable = str(chat.get("type")).endswith(_LINKABLE)
-    return said(
+    return message_or_skip(
         text,
         session_id=f"telegram-{chat['id']}",
         external_id=message.id,

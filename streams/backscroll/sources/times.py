@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
 
 from backscroll.model.errors import InvalidInput
-from backscroll.model.wire import parse_moment, shown
+from backscroll.model.wire import parse_moment, quote_value
 from backscroll.sources.reader import DateOrder, Note, Options, Problem
 
 UTC_ASSUMED = Note("its times name no zone and were read as UTC; --timezone sets another")
@@ -38,7 +38,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LAST_CENTURY_FROM = 69
 
 
-def settle_order(dates: Iterable[tuple[int, str]], options: Options) -> DateOrder:
+def infer_date_order(dates: Iterable[tuple[int, str]], options: Options) -> DateOrder:
     """The one order of day and month that fits a file's dates, each given with its line.
 
     The option settles only what the file does not, since one run can hold files of both orders.
@@ -56,7 +56,7 @@ def settle_order(dates: Iterable[tuple[int, str]], options: Options) -> DateOrde
             proven.setdefault(next(iter(readings)), line)
         elif not doubt and len(set(readings.values())) > 1:
             first, second = (f"{day.day} {day:%B}" for day in readings.values())
-            doubt = f"{shown(text)} could be {first} or {second}", line
+            doubt = f"{quote_value(text)} could be {first} or {second}", line
     if len(proven) == 1:
         return next(iter(proven))
     if proven:
@@ -87,7 +87,7 @@ def read_time(text: str, order: DateOrder, field: str = "timestamp") -> datetime
             return moment
         return parse_moment(text)
     except ValueError:
-        raise InvalidInput(f'"{field}" is not a date: {shown(text)}') from None
+        raise InvalidInput(f'"{field}" is not a date: {quote_value(text)}') from None
 
 
 def in_zone(moment: datetime, zone: tzinfo | None) -> datetime:

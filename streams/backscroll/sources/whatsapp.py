@@ -9,15 +9,25 @@ from pathlib import PurePath
 from backscroll.model.limits import CONTENT_BYTES
 from backscroll.model.message import Message
 from backscroll.sources.files import File
-from backscroll.sources.reader import DateOrder, DerivedIds, Item, Note, Options, Problem, Skip, attempt, said
+from backscroll.sources.reader import (
+    DateOrder,
+    DerivedIds,
+    Item,
+    Note,
+    Options,
+    Problem,
+    Skip,
+    convert_or_problem,
+    message_or_skip,
+)
 from backscroll.sources.times import (
     BETWEEN,
     CLOCK,
     NUMERIC_DATE,
     UTC_ASSUMED,
     in_zone,
+    infer_date_order,
     read_time,
-    settle_order,
 )
 
 # iOS opens whatever the app wrote, rather than a person, with a left-to-right mark.
@@ -69,7 +79,7 @@ def recognises(head: str, paths: set[str]) -> bool:
 
 def read(file: File, options: Options) -> Iterator[Item]:
     dates = ((entry.line, entry.time) for entry in _entries(file) if entry.time)
-    order = settle_order(dates, options)
+    order = infer_date_order(dates, options)
     session = options.session or _session(file)
     if session is None:
         yield _UNNAMED
@@ -78,7 +88,9 @@ def read(file: File, options: Options) -> Iterator[Item]:
     ids = DerivedIds()
     for entry in _entries(file):
         if entry.time:
-            yield attempt(entry.line, _message, entry, session or _UNNAMED_SESSION, order, ids, options)
+            yield convert_or_problem(
+                entry.line, _message, entry, session or _UNNAMED_SESSION, order, ids, options
+            )
         else:
             yield Problem("does not open with a date and time, as a WhatsApp message does", entry.line)
 
@@ -130,7 +142,7 @@ def _message(
         return Skip.NO_TEXT
     author = " ".join(opening[1].translate(_DIRECTION_MARKS).removeprefix("~").split())
     wall = read_time(entry.time, order)
-    return said(
+    return message_or_skip(
         text,
         session_id=session,
         # The author is left out: the name is the one in the phone's contacts on the day of the export.

@@ -13,8 +13,8 @@ from starlette.routing import Route
 from backscroll.client.transport import Transport
 from backscroll.web import cloudflare, operations
 from backscroll.web.envelope import failure
-from backscroll.web.gate import API, Gate
 from backscroll.web.mcp import McpEndpoint
+from backscroll.web.middleware import API, SecurityMiddleware
 from backscroll.web.routing import PROFILE
 from backscroll.web.tokens import Tokens
 
@@ -37,7 +37,7 @@ def create_app(transport: Transport, tokens: Tokens) -> FastAPI:
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     app.state.transport, app.state.tokens = transport, tokens
-    app.add_middleware(Gate, tokens=tokens)
+    app.add_middleware(SecurityMiddleware, tokens=tokens)
     app.include_router(cloudflare.router, prefix=API)
     app.include_router(operations.router, prefix=API)
     app.router.routes.append(Route(f"{API}{PROFILE}/mcp", mcp))

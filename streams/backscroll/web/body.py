@@ -14,7 +14,7 @@ _STEPS[list(b"[{")] = 1
 _STEPS[list(b"]}")] = -1
 
 
-class Nesting:
+class JsonDepth:
     """Follows the depth of a JSON text that arrives in pieces."""
 
     def __init__(self) -> None:
@@ -38,14 +38,14 @@ class Nesting:
 async def read_body(request: Request) -> bytes:
     if int(request.headers.get("content-length", 0)) > HTTP_BODY_BYTES:
         raise InvalidInput(_TOO_LARGE)
-    body, nesting = bytearray(), Nesting()
+    body, depth = bytearray(), JsonDepth()
     try:
         async for piece in request.stream():
             body += piece
             if len(body) > HTTP_BODY_BYTES:
                 raise InvalidInput(_TOO_LARGE)
-            nesting.feed(piece)
-            if nesting.deepest > DEEPEST:
+            depth.feed(piece)
+            if depth.deepest > DEEPEST:
                 raise InvalidInput(f"the body is nested more than {DEEPEST} levels deep")
     except ClientDisconnect:
         raise InvalidInput("the body was cut off") from None

@@ -11,7 +11,7 @@ from backscroll.model.errors import NotFound
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.results import Done, RecallResult, Summary
-from backscroll.model.wire import OptionalName, shown
+from backscroll.model.wire import OptionalName, quote_value
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Ingested, Page, PageInfo, Reply
 from backscroll.web.operations import Messages, ingest_in_batches
@@ -22,7 +22,7 @@ from backscroll.web.routing import (
     ProfileDep,
     Segment,
     api_router,
-    decoded,
+    decode_segment,
 )
 
 router = api_router("Cloudflare Agent Memory")
@@ -75,14 +75,16 @@ async def list_namespaces(caller: CallerDep, query: Annotated[Paging, Query()]) 
 
 @router.get("/namespaces/{namespace}")
 async def get_namespace(caller: CallerDep, namespace: NamespaceSegment) -> Reply[NamespaceEntry]:
-    found = await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.GetNamespace())
+    found = await caller.call(
+        ProfileRef.whole(decode_segment(namespace, "namespace")), requests.GetNamespace()
+    )
     return Reply(result=NamespaceEntry(**dict(found)))
 
 
 @router.delete("/namespaces/{namespace}")
 async def delete_namespace(caller: CallerDep, namespace: NamespaceSegment) -> Reply[None]:
     """Erases every profile in it."""
-    await caller.call(ProfileRef.whole(decoded(namespace, "namespace")), requests.DeleteNamespace())
+    await caller.call(ProfileRef.whole(decode_segment(namespace, "namespace")), requests.DeleteNamespace())
     return Reply(result=None)
 
 
@@ -123,13 +125,13 @@ async def list_memories(
 
 @router.get(f"{PROFILE}/memories/{{id}}")
 async def get_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Reply[Memory]:
-    return Reply(result=await caller.profile(ref).get(decoded(id, "id")))
+    return Reply(result=await caller.profile(ref).get(decode_segment(id, "id")))
 
 
 @router.delete(f"{PROFILE}/memories/{{id}}")
 async def delete_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Reply[Memory]:
     """Erases the memory and its source messages."""
-    return Reply(result=await caller.profile(ref).delete(decoded(id, "id")))
+    return Reply(result=await caller.profile(ref).delete(decode_segment(id, "id")))
 
 
 @router.post(f"{PROFILE}/summary")
@@ -147,7 +149,7 @@ async def delete_profile(caller: CallerDep, ref: ProfileDep) -> Reply[None]:
 @router.delete(f"{PROFILE}/sessions/{{session}}")
 async def delete_session(caller: CallerDep, ref: ProfileDep, session: Segment) -> Reply[None]:
     """Deleting an unknown session is not an error."""
-    request = requests.DeleteSession.parse({"sessionId": decoded(session, "sessionId")})
+    request = requests.DeleteSession.parse({"sessionId": decode_segment(session, "sessionId")})
     await _erase(caller, ref, request)
     return Reply(result=None)
 
@@ -172,4 +174,4 @@ async def _erase(caller: Caller, ref: ProfileRef, deletion: requests.Request[Don
 
 async def _refuse_unknown(caller: Caller, ref: ProfileRef) -> NoReturn:
     await _require_namespace(caller, ref)
-    raise NotFound(f"there is no profile {shown(ref.name)}")
+    raise NotFound(f"there is no profile {quote_value(ref.name)}")

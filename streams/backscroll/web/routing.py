@@ -26,7 +26,7 @@ NamespaceSegment = Annotated[str, Path(json_schema_extra=NAMESPACE_SCHEMA, examp
 Segment = Annotated[str, Path(description="Up to 256 characters, percent-encoded.", min_length=1)]
 
 
-def decoded(segment: str, field: str) -> str:
+def decode_segment(segment: str, field: str) -> str:
     try:
         return unquote(segment, errors="strict")
     except UnicodeDecodeError:
@@ -39,7 +39,7 @@ def authenticate(request: Request) -> Caller:
 
 
 async def profile_in_path(namespace: NamespaceSegment, profile: Segment) -> ProfileRef:
-    return ProfileRef(decoded(namespace, "namespace"), decoded(profile, "profile"))
+    return ProfileRef(decode_segment(namespace, "namespace"), decode_segment(profile, "profile"))
 
 
 async def _caller(request: Request) -> Caller:

@@ -10,7 +10,7 @@ import uvicorn
 from backscroll.client.transport import Transport
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.network import is_loopback
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 from backscroll.web.app import create_app
 from backscroll.web.tokens import Tokens
 
@@ -20,7 +20,7 @@ SHUTDOWN_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Listening:
+class BoundServer:
     """Connections are queued from now on, and answered once `serve` runs."""
 
     url: str
@@ -35,11 +35,11 @@ class Listening:
 
 
 @asynccontextmanager
-async def listening(transport: Transport, tokens: Tokens, host: str, port: int) -> AsyncIterator[Listening]:
+async def listening(transport: Transport, tokens: Tokens, host: str, port: int) -> AsyncIterator[BoundServer]:
     """Opens the transport, and closes it afterwards."""
     if not tokens.required and not is_loopback(host):
         raise InvalidInput(
-            f"{shown(host)} is not a loopback address; set BACKSCROLL_TOKEN to serve other machines"
+            f"{quote_value(host)} is not a loopback address; set BACKSCROLL_TOKEN to serve other machines"
         )
     config = uvicorn.Config(
         create_app(transport, tokens),
@@ -55,7 +55,7 @@ async def listening(transport: Transport, tokens: Tokens, host: str, port: int) 
         await transport.open()
         try:
             name = f"[{host}]" if ":" in host else host
-            yield Listening(f"http://{name}:{listener.getsockname()[1]}", uvicorn.Server(config), listener)
+            yield BoundServer(f"http://{name}:{listener.getsockname()[1]}", uvicorn.Server(config), listener)
         finally:
             await transport.close()
 

@@ -10,7 +10,7 @@ from backscroll.model.limits import EXCERPT_BYTES
 from backscroll.model.memory import Memory, StoredMessage
 from backscroll.model.requests import Context, Get, History, List
 from backscroll.model.results import MemoryPage, MessagePage
-from backscroll.model.wire import shown
+from backscroll.model.wire import quote_value
 from backscroll.store import tags
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
 
@@ -18,7 +18,7 @@ from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
 async def find_memory(profile: ProfileContext, id: str) -> MemoryRecord:
     if memory := await profile.records.one(MemoryRecord, id):
         return memory
-    raise NotFound(f"no memory has the id {shown(id)}")
+    raise NotFound(f"no memory has the id {quote_value(id)}")
 
 
 @handles(Get)
@@ -77,7 +77,7 @@ def _page(found: list[tuple[str, Memory]], limit: int) -> MemoryPage:
 async def context(call: Call, request: Context) -> MessagePage:
     message = (await live_messages(call.profile, [request.id])).get(request.id)
     if message is None:
-        raise NotFound(f"no message has the id {shown(request.id)}")
+        raise NotFound(f"no message has the id {quote_value(request.id)}")
     before: list[MessageRecord] = []
     after: list[MessageRecord] = []
     if request.around and not message.remembered:

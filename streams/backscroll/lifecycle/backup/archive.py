@@ -13,7 +13,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import EXPORT_FORMAT, named_message_id
 from backscroll.model.memory import Memory, MemoryType
 from backscroll.model.message import Role
-from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, shown
+from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, quote_value
 
 FORMAT = EXPORT_FORMAT
 VERSION = 1
@@ -169,7 +169,7 @@ def _read(record: object, *, opening: bool) -> Entry:
     if opening and (kind != "header" or record.get("format") != FORMAT):
         raise InvalidInput("this is not a Backscroll export, which opens with its header")
     if not isinstance(kind, str) or kind not in _SHAPES:
-        raise InvalidInput(f'"kind" is not a kind of record: {shown(kind)}')
+        raise InvalidInput(f'"kind" is not a kind of record: {quote_value(kind)}')
     if kind == "header" and not opening:
         raise InvalidInput("another export begins here, before this one has ended")
     entry = _SHAPES[kind].parse(dict(record))

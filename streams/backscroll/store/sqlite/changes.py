@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from backscroll.store.interface import Document, Kind, Put, Remove, Token, Vectors, Where
 from backscroll.store.sqlite import filters, slots
-from backscroll.store.sqlite.files import impatient, transaction
+from backscroll.store.sqlite.files import short_busy_timeout, transaction
 from backscroll.store.sqlite.schema import SEARCHED_KINDS, TERMS, fingerprint
 
 
@@ -53,7 +53,7 @@ def scrub(db: Connection) -> bool:
                 db.execute(f"INSERT INTO {kind}_terms ({kind}_terms) VALUES ('optimize')")
                 _rewrite(db, f"{kind}_terms_data")
                 _rewrite(db, f"{kind}_terms_idx")
-    with impatient(db):
+    with short_busy_timeout(db):
         busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not busy
 

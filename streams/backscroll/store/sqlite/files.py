@@ -18,7 +18,7 @@ from backscroll.store.sqlite import schema
 _IDLE_CONNECTIONS = 48
 """Each holds three file descriptors, and macOS allows a process 256."""
 _BUSY_SECONDS = 60
-_IMPATIENT_MS = 50
+_SHORT_BUSY_TIMEOUT_MS = 50
 _WAL_BYTES_KEPT = 16 * 2**20
 _SCOPE_NAME = re.compile(r"[A-Za-z0-9_-]+")
 _SUFFIX = ".sqlite"
@@ -32,9 +32,9 @@ def transaction(db: Connection, mode: str) -> Iterator[None]:
 
 
 @contextmanager
-def impatient(db: Connection) -> Iterator[None]:
+def short_busy_timeout(db: Connection) -> Iterator[None]:
     """For a step that blocks every writer for as long as it waits."""
-    db.execute(f"PRAGMA busy_timeout = {_IMPATIENT_MS}")
+    db.execute(f"PRAGMA busy_timeout = {_SHORT_BUSY_TIMEOUT_MS}")
     try:
         yield
     finally:

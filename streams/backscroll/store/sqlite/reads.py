@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from backscroll.batching import batched
 from backscroll.store.interface import Hit, Kind, Stored, Where
 from backscroll.store.sqlite import filters
 from backscroll.store.sqlite.schema import BODY, CARD, fingerprint
@@ -28,8 +29,7 @@ def rows(db: Connection, columns: str, source: str, values: Sequence[str | int])
 
 def get(db: Connection, kind: Kind, ids: Sequence[str]) -> dict[str, Stored]:
     found = {}
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        some = ids[start : start + _IDS_PER_QUERY]
+    for some in batched(ids, _IDS_PER_QUERY):
         source = (
             "documents d INDEXED BY by_id CROSS JOIN slots USING (slot)"
             f" WHERE kind = ? AND id IN ({', '.join('?' * len(some))})"

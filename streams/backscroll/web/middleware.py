@@ -25,7 +25,7 @@ _REPLY_HEADERS = {
 }
 
 
-class Gate:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
         self._app = app
         self._tokens = tokens

@@ -13,7 +13,7 @@ _OWN = "own"
 _SHARED = "shared"
 
 
-class Homes:
+class ProfileRouter:
     def __init__(self, client: Client, progress: Progress, shared: str | None) -> None:
         self._client = client
         self._progress = progress
@@ -29,20 +29,20 @@ class Homes:
             await _ingest(self._own(channel), messages)
             return
         scope = f"homes/{channel.id}"
-        homes: dict[str, str] = {}
+        routes: dict[str, str] = {}
         batches: dict[str, list[Message]] = {_OWN: [], _SHARED: []}
         for message in messages:
             name = str(message.external_id)
-            before = homes.get(name) or self._progress.get(scope, name)
-            home = _OWN if channel.private or before == _OWN else _SHARED
-            batches[home].append(message)
-            if (before, home) != (_SHARED, _OWN):
-                homes[name] = home
+            before = routes.get(name) or self._progress.get(scope, name)
+            route = _OWN if channel.private or before == _OWN else _SHARED
+            batches[route].append(message)
+            if (before, route) != (_SHARED, _OWN):
+                routes[name] = route
             elif message.edited_at:
                 # The new words may not be shared, and the old ones must stop answering.
                 await self._shared.delete_message(channel.session, name)
-                homes[name] = home
-        self._progress.put(scope, homes)
+                routes[name] = route
+        self._progress.put(scope, routes)
         await _ingest(self._own(channel), batches[_OWN])
         await _ingest(self._shared, batches[_SHARED])
 
