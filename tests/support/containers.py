@@ -6,11 +6,26 @@ from pathlib import Path
 
 import docker
 import yaml
+from testcontainers.core.container import DockerContainer
+from testcontainers.core.wait_strategies import LogMessageWaitStrategy
+from testcontainers.core.waiting_utils import WaitStrategy
 
 from infra.stack import Kafka, OpenSearch, StackError, free_port
-from infra.stack.server import HOST, START_SECONDS
+from infra.stack.server import HOST, START_SECONDS, answers
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
+
+
+class Answering(WaitStrategy):
+    """Inside a container, `HttpWaitStrategy` asks the gateway, which a loopback port does not answer on."""
+
+    def __init__(self, url):
+        super().__init__()
+        self._url = url
+
+    def wait_until_ready(self, container):
+        if not self._poll(lambda: answers(self._url)):
+            raise TimeoutError(f"{self._url} does not answer")
 
 
 def engine_answers():
@@ -33,23 +48,23 @@ def describe(kind, port):
 
 def start(kind):
     """Starts a container on a free loopback port, and returns its URL and its id."""
-    from testcontainers.core.container import DockerContainer
-    from testcontainers.core.wait_strategies import HttpWaitStrategy, LogMessageWaitStrategy
-
     port = free_port()
+    url = f"{kind.scheme}://{HOST}:{port}"
     image, environment, inner_port = describe(kind, port)
     ready = {
         Kafka: LogMessageWaitStrategy("Kafka Server started"),
-        OpenSearch: HttpWaitStrategy(inner_port, "/_cluster/health?wait_for_status=yellow"),
+        OpenSearch: Answering(f"{url}/_cluster/health?wait_for_status=yellow"),
     }[kind]
     try:
         # With no compose network, the broker's own name has to be given to it.
         container = DockerContainer(image, env=environment, hostname=kind.name)
-        container.with_bind_ports(inner_port, (HOST, port))
-        container.waiting_for(ready.with_startup_timeout(START_SECONDS)).start()
+        # `with_bind_ports` takes no host, and would publish the port on every interface.
+        container.ports[f"{inner_port}/tcp"] = (HOST, port)
+        with closing(container.get_docker_client().client):
+            container.waiting_for(ready.with_startup_timeout(START_SECONDS)).start()
     except (docker.errors.DockerException, OSError, RuntimeError) as error:
         raise StackError(f"could not run {image}: {error}") from error
-    return f"{kind.scheme}://{HOST}:{port}", container.get_wrapped_container().id
+    return url, container.get_wrapped_container().id
 
 
 def remove(container_id):
