@@ -1,4 +1,4 @@
-"""The speed benchmarks run and report. What they report is not judged here."""
+"""The speed benchmarks run and report. How fast anything was is not judged here."""
 
 import gzip
 import json
@@ -31,6 +31,10 @@ def rows(capsys):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:] if line.startswith("|")]
 
 
+def number(cell):
+    return float(cell.rstrip(" s×"))
+
+
 def test_a_target_bounds_the_ratio_or_with_no_baseline_the_result():
     assert Figure("a", "ms", 30, 20, at_most=1.4).row() == "| a | 30 ms | 20 ms | 1.50× | ≤ 1.4× | missed |"
     assert Figure("b", "MB", 450, at_most=600).row() == "| b | 450 MB |  |  | ≤ 600 MB | met |"
@@ -48,4 +52,17 @@ async def test_the_whole_log_is_stored_and_its_messages_are_found(data, capsys):
 
 async def test_a_quiet_profile_is_timed_on_a_real_worker(data, kafka_url, opensearch_url, capsys):
     await main([data, "quiet", "--kafka", kafka_url, "--opensearch", opensearch_url, "--scale", "0.001"])
-    assert [row[-1] in ("met", "missed") for row in rows(capsys)] == [True] * 4
+    names, results, baselines, ratios, targets, _ = zip(*rows(capsys), strict=True)
+    assert list(zip(names, targets, strict=True)) == [
+        ("A quiet profile's time to its memory, in a backfill", "≤ 2×"),
+        ("A quiet profile's time to a flush's end, in a backfill", "≤ 2×"),
+        ("Recallable by text, slowest of 1, idle", "≤ 2 s"),
+        ("Recallable by text, slowest of 1, in a backfill", "≤ 2 s"),
+    ]
+    remembered, flushed, recallable_when_idle, recallable = map(number, results)
+    remembered_when_idle, flushed_when_idle = map(number, baselines[:2])
+    # However slow the machine, a probe waits for its message first and for its memory after that.
+    assert 0 < recallable <= remembered
+    assert 0 < recallable_when_idle <= remembered_when_idle
+    unrounded = [remembered / remembered_when_idle, flushed / flushed_when_idle]
+    assert list(map(number, ratios[:2])) == pytest.approx(unrounded, rel=0.02, abs=0.02)

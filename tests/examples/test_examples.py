@@ -43,12 +43,11 @@ async def test_the_chat_agent_recalls_what_compaction_took_out_of_its_context(mo
     replies, contexts = model
     turns = [
         ("The staging port is 8080.", [{"content": "Okay."}]),
-        ("Tell me a story.", [{"content": "Once upon a time. " * 150}]),
+        ("Tell me a story.", [{"content": "Once upon a time.".ljust(chat_agent.COMPACT_AT_CHARACTERS, ".")}]),
         ("Which port was it?", [calls("recall", query="What is the staging port?"), {"content": "Found."}]),
         ("Note the office.", [calls("remember"), calls("remember", content="The office is in Porto.")]),
     ]
     replies += [*(reply for _, scripted in turns for reply in scripted), {"content": "Noted."}]
-    monkeypatch.setattr(chat_agent, "COMPACT_AT_CHARACTERS", 2000)
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(line for line, _ in turns)))
 
     await chat_agent.main("scripted")

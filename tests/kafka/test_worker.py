@@ -11,8 +11,6 @@ import pytest
 
 from backscroll.agents.runtime.logs import JsonLines, Quieter
 from backscroll.agents.runtime.monitor import DEFAULT_PORT
-from backscroll.kafka.connection import Cluster
-from backscroll.kafka.topics import create_topics
 from infra.harness.waiting import eventually
 from infra.harness.wire import Wire, headers_of
 from infra.harness.worker import Worker, shared_worker
@@ -106,13 +104,13 @@ async def test_a_worker_killed_mid_stream_ends_as_an_undisturbed_one_does(
         assert await outcome(disturbed) == await outcome(wire) != []
 
 
-async def test_a_recall_worker_skips_stale_questions_and_finds_a_free_port(unserved, opensearch_url):
-    await create_topics(await Cluster.reach(unserved), unserved)
+def test_a_recall_worker_skips_stale_questions_and_finds_a_free_port(unserved, opensearch_url):
     wire = Wire(unserved.url, unserved.prefix)
-    wire.request("recall", "team", {"query": "Anyone?"}, partition=0)
-    asked = time.time()
-    await eventually(lambda: time.time() > asked + 2)
-    env = {"BACKSCROLL_KAFKA_REPLY_TIMEOUT": "2", "BACKSCROLL_METRICS_PORT": ""}
+    # A topic that keeps the producer's timestamps, where a worker's own would put the broker's.
+    wire.create("recall", **{"message.timestamp.type": "CreateTime"})
+    an_hour_ago = int((time.time() - 3600) * 1000)
+    wire.request("recall", "team", {"query": "Anyone?"}, partition=0, timestamp=an_hour_ago)
+    env = {"BACKSCROLL_METRICS_PORT": ""}
 
     with socket.socket() as taken:
         with suppress(OSError):

@@ -109,13 +109,14 @@ async def test_a_wrong_key_is_said_at_once_and_the_work_waits_for_the_right_one(
 @pytest.mark.parametrize(
     "fault", [Fault(503), Fault(401), "no", Hold()], ids=["down", "key", "reply", "hung"]
 )
-async def test_remember_falls_back_to_the_rules_and_still_replaces(local, model, monkeypatch, fault):
-    monkeypatch.setattr("backscroll.pipeline.extract.by_model.REMEMBER_SHARE", 0.01)
-    await local.ingest(MESSAGES[:1])
-    model.always(ANY, fault)
-    saved = await local.remember("I live in Braga.", author="Ana")
-    assert (saved.type, saved.topic) == ("fact", "ana.location")
-    assert await contents(local) == ["I live in Braga."]
+async def test_remember_falls_back_to_the_rules_and_still_replaces(sqlite_backend, model, fault):
+    async with sqlite_backend.connect(**model.settings, recall_timeout=0.4) as memory:
+        team = memory.profile("team")
+        await team.ingest(MESSAGES[:1])
+        model.always(ANY, fault)
+        saved = await team.remember("I live in Braga.", author="Ana")
+        assert (saved.type, saved.topic) == ("fact", "ana.location")
+        assert await contents(team) == ["I live in Braga."]
 
 
 async def test_remember_and_recall_do_not_wait_for_a_backfill(sqlite_backend, model):

@@ -1,14 +1,14 @@
 import pytest
 
 from backscroll import Unavailable
-from backscroll.store import collection
-from backscroll.store.collection import Collection
+from backscroll.store.collection import PART_RECORDS, Collection
 from backscroll.store.records import NamespaceRecord
+
+THREE_PARTS = [f"n{number:04}" for number in range(2 * PART_RECORDS + 1)]
 
 
 @pytest.fixture
-def records(scope, monkeypatch):
-    monkeypatch.setattr(collection, "PART_RECORDS", 2)
+def records(scope):
     return Collection(scope)
 
 
@@ -17,19 +17,19 @@ def named(names):
 
 
 async def test_a_save_in_parts_tells_which_records_were_written(records):
-    await records.save(named("bd"))
-    written = await records.save(named("abcde"))
-    assert written == list((await records.get(NamespaceRecord, "ace")).values())
+    await records.save(named(THREE_PARTS[1::2]))
+    written = await records.save(named(THREE_PARTS))
+    assert written == list((await records.get(NamespaceRecord, THREE_PARTS[::2])).values())
 
 
 async def test_a_save_fails_if_an_earlier_part_does(records, monkeypatch):
     write = records.scope.write
 
     async def refuse_the_first(puts):
-        if puts[0].document.id == "a":
+        if puts[0].document.id == THREE_PARTS[0]:
             raise Unavailable("the disk is full")
         return await write(puts)
 
     monkeypatch.setattr(records.scope, "write", refuse_the_first)
     with pytest.raises(Unavailable, match="full"):
-        await records.save(named("abc"))
+        await records.save(named(THREE_PARTS))
