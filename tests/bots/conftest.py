@@ -14,9 +14,3 @@ async def slack():
 async def matrix(synapse_url):
     async with Homeserver(synapse_url) as server:
         yield server
-
-
-@pytest.fixture
-async def client(sqlite_backend):
-    async with sqlite_backend.connect() as opened:
-        yield opened

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from backscroll.store.interface import FORMAT_VERSION
 from tests.support.conversation import all_memories, said
-from tests.support.fixtures import Backend
+from tests.support.fixtures import on_sqlite
 
 VIM = said("Ana", "My favourite editor is Vim.", "2026-01-05T09:30:00-03:00", "1", url="https://chat.test/1")
 HELIX = said("Ana", "My favourite editor is Helix.", "2026-02-05", "2")
@@ -66,7 +66,7 @@ async def main():
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     with tempfile.TemporaryDirectory() as home:
-        async with Backend("sqlite", home=Path(home)).connect() as memory:
+        async with on_sqlite(Path(home)).connect() as memory:
             await fill(memory.profile("team"))
             lines = [
                 json.dumps(record, ensure_ascii=False) for record in await exported(memory.profile("team"))

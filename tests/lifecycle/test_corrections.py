@@ -86,8 +86,8 @@ async def test_what_is_deleted_while_the_model_works_on_it_never_appears(backend
         assert not on_disk(backend, "zebrawrit")
 
 
-async def test_a_memory_that_another_message_states_lives_on_in_that_messages_words(embedded):
-    team = embedded.profile("team")
+async def test_a_memory_that_another_message_states_lives_on_in_that_messages_words(client):
+    team = client.profile("team")
     await team.ingest([said("Ana", "Honestly, my favourite editor is Vim!", "2026-01-01", "0"), VIM], "s")
     (before,) = await all_memories(team)
     await team.delete_message("s", "0")
@@ -108,8 +108,8 @@ async def test_a_statement_that_loses_one_source_is_extracted_again_from_the_res
         assert await contents(team) == ["Ana: My favourite editor is Vim."]
 
 
-async def test_a_deleted_memorys_id_does_not_pass_to_a_later_version(embedded):
-    team = embedded.profile("team")
+async def test_a_deleted_memorys_id_does_not_pass_to_a_later_version(client):
+    team = client.profile("team")
     await team.ingest([VIM, ZEBRA, said("Ana", VIM["content"], "2026-03-05", "3")], "s")
     latest, _, first = await all_memories(team)
     await team.delete(first.id)
@@ -118,13 +118,13 @@ async def test_a_deleted_memorys_id_does_not_pass_to_a_later_version(embedded):
     assert [memory.id for memory in await all_memories(team, "current")] == [latest.id]
 
 
-async def test_a_deleted_profile_leaves_neither_words_nor_names_on_disk(sqlite_backend, embedded):
-    await embedded.profile("okapi").ingest([ZEBRA], "quagga")
-    await embedded.profile("okapi").delete_session("tapir")
-    await embedded.delete_profile("okapi")
-    assert await embedded.list_profiles() == []
+async def test_a_deleted_profile_leaves_neither_words_nor_names_on_disk(sqlite_backend, client):
+    await client.profile("okapi").ingest([ZEBRA], "quagga")
+    await client.profile("okapi").delete_session("tapir")
+    await client.delete_profile("okapi")
+    assert await client.list_profiles() == []
     assert [word for word in ("zebrawrit", "okapi", "quagga", "tapir") if on_disk(sqlite_backend, word)] == []
-    assert (await embedded.profile("okapi").ingest([ZEBRA], "quagga")).accepted == 1
+    assert (await client.profile("okapi").ingest([ZEBRA], "quagga")).accepted == 1
 
 
 async def test_recall_answers_as_of_any_moment(team):
@@ -181,8 +181,8 @@ async def test_a_namespaces_deletion_covers_what_was_accepted_before_it_and_noth
 @pytest.mark.parametrize(
     "edited", ["our office is in Porto", "Our office is in Porto. Our office is in Porto. Bye."]
 )
-async def test_a_forgotten_sentence_stays_forgotten_through_an_edit_that_keeps_it(embedded, edited):
-    team = embedded.profile("team")
+async def test_a_forgotten_sentence_stays_forgotten_through_an_edit_that_keeps_it(client, edited):
+    team = client.profile("team")
     await team.ingest([said("Ana", "Our office is in Porto.", id="1")], "general")
     await team.forget((await all_memories(team))[0].id)
     await team.edit_message("general", "1", edited)
@@ -190,8 +190,8 @@ async def test_a_forgotten_sentence_stays_forgotten_through_an_edit_that_keeps_i
     assert "Porto" not in str(await team.recall("Where is our office?"))
 
 
-async def test_a_message_is_edited_by_our_own_id_too_and_only_in_its_session(embedded):
-    team = embedded.profile("team")
+async def test_a_message_is_edited_by_our_own_id_too_and_only_in_its_session(client):
+    team = client.profile("team")
     await team.ingest([VIM, said("Bo", "The office is in Porto.", "2026-03-01")], "general")
     unnamed, named = (memory.sources[0].id for memory in await all_memories(team))
     await team.edit_message("general", named, "My favourite editor is Helix.")

@@ -179,11 +179,11 @@ BAD = {
 }
 
 
-async def test_a_bad_export_is_refused_with_its_line(embedded):
+async def test_a_bad_export_is_refused_with_its_line(client):
     for complaint, spoil in BAD.items():
         records, line = spoil()
         with pytest.raises(InvalidInput, match=complaint) as raised:
-            await embedded.profile("team").restore(records)
+            await client.profile("team").restore(records)
         assert f"line {line}" in str(raised.value)
 
 

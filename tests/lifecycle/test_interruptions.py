@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from backscroll import Unavailable
-from tests.lifecycle.stepping import WRITES
+from tests.lifecycle.stepping import WRITES, rigged
 from tests.support.conversation import said
 
 VIM, ZEBRA = "My favourite editor is Vim.", "My favourite editor is Zebrawrite."
@@ -14,6 +14,13 @@ HIKING, RESTATED = "I like hiking.", "I really like hiking."
 REST = [(HIKING, "current", 1), (RESTATED, "current", 1)]
 MERGED = [(HIKING, "current", 2)]
 REPLACED = [(VIM, "superseded", 1), (ZEBRA, "current", 1)]
+
+
+@pytest.fixture(params=["sqlite", "lagging"])
+async def rig(request):
+    """The two extremes of what OpenSearch may do: show each write at once, or none until asked."""
+    async with rigged(request.getfixturevalue(f"{request.param}_backend")) as opened:
+        yield opened
 
 
 async def prepared(rig, *, extracted=True):
@@ -93,9 +100,9 @@ async def survives(profile, write, count):
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
-async def test_a_change_that_stops_after_any_write_is_finished(sqlite_rig, name):
+async def test_a_change_that_stops_after_any_write_is_finished(rig, name):
     for count in itertools.count(1):
-        profile = await prepared(sqlite_rig)
+        profile = await prepared(rig)
         write = await accepted(profile, name)
         survived = await survives(profile, write, count)
         # The first write of a deletion by id only notes it, and a restore is many changes.
@@ -140,11 +147,9 @@ RACES = [
 @pytest.mark.parametrize(
     ("slow", "quick", "outline"), RACES, ids=[f"{s or 'extract'}-{q}" for s, q, _ in RACES]
 )
-async def test_a_writer_that_is_overtaken_at_any_step_loses_and_revives_nothing(
-    sqlite_rig, slow, quick, outline
-):
+async def test_a_writer_that_is_overtaken_at_any_step_loses_and_revives_nothing(rig, slow, quick, outline):
     for step in itertools.count(1):
-        profile = await prepared(sqlite_rig, extracted=slow is not None)
+        profile = await prepared(rig, extracted=slow is not None)
         writes = [await accepted(profile, slow)] if slow else []
         later = await accepted(profile, quick)
 
@@ -152,10 +157,10 @@ async def test_a_writer_that_is_overtaken_at_any_step_loses_and_revives_nothing(
             await profile.apply(later)
             await profile.catch_up()
 
-        overtake(sqlite_rig, step, other)
+        overtake(rig, step, other)
         await profile.apply(*writes)
         await profile.catch_up()
-        if sqlite_rig.watcher:
+        if rig.watcher:
             assert step > 2
             return
         await assert_outcome(profile, outline)

@@ -129,9 +129,9 @@ async def test_intake_does_not_wait_for_the_model_and_a_replay_does_not_call_it(
         assert ((await replayed.result()).count, len(model.calls)) == (0, 1)
 
 
-async def test_extracting_again_needs_a_model(embedded):
+async def test_extracting_again_needs_a_model(client):
     with pytest.raises(InvalidInput, match="BACKSCROLL_LLM_MODEL"):
-        await embedded.profile("team").reextract()
+        await client.profile("team").reextract()
 
 
 async def test_extracting_again_replaces_the_rules_memories_and_revives_nothing(backend, model):

@@ -1,13 +1,5 @@
 import pytest
 
-from infra.harness.model_server import ModelServer
-
-
-@pytest.fixture
-def model():
-    with ModelServer() as server:
-        yield server
-
 
 @pytest.fixture
 async def memory(backend, model, instant_retries):

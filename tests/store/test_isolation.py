@@ -29,7 +29,7 @@ async def theirs(store, scope, name):
             scope.write([owned("a", "ours", [0, 1], kind)]),
             theirs.write([owned(id, "theirs", [1, 0], kind) for id in "abc"]),
         )
-    await scope.refresh()
+    await asyncio.gather(scope.refresh(), theirs.refresh())
     return theirs
 
 

@@ -19,13 +19,13 @@ from infra.stack.ollama import MODEL_NAME, Ollama
 from infra.stack.server import temporary_folder
 from infra.stack.synapse import Synapse
 
-SERVER_FIXTURES = {"kafka_url", "opensearch_url", "ollama", "synapse_url"}
+SERVER_FIXTURES = {"kafka_url", "opensearch_url", "ollama", "synapse_url", "browser"}
 RUN_FOLDER = pytest.StashKey[Path]()
 URLS = pytest.StashKey[dict[str, str]]()
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "servers: needs a real server")
+    config.addinivalue_line("markers", "servers: needs a real server, or a browser")
     config.stash[URLS] = {}
     if hasattr(config, "workerinput"):
         config.stash[RUN_FOLDER] = Path(config.workerinput["servers_folder"])
