@@ -16,7 +16,7 @@ NEEDS_UV := $(filter .tools/%,$(UV))
 # `pip install` only adds: whatever else is in the environment stays.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints constraints.txt
 
-.PHONY: help demo test lint up down constraints
+.PHONY: help demo quick test lint up down constraints
 .NOTPARALLEL:
 
 help: ## List these commands
@@ -24,6 +24,9 @@ help: ## List these commands
 
 demo: .venv/.runtime | $(BIN)/backscroll ## Ingest a sample conversation and ask it questions
 	@$(BIN)/backscroll demo
+
+quick: .venv/.dev | $(BIN)/backscroll ## Run the tests that need no server, but for the slowest few
+	$(BIN)/pytest -rsfE -m "not servers and not slow" $(ARGS)
 
 test: .venv/.dev | $(BIN)/backscroll ## Run every test, starting the servers they need
 	$(BIN)/pytest -rsfE $(ARGS)

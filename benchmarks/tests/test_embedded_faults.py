@@ -22,6 +22,8 @@ from benchmarks.faults.script import WORD
 from benchmarks.tests.embedded_writer import PROFILES, apply, writes
 from infra.harness.worker import ROOT
 
+pytestmark = pytest.mark.slow
+
 KILLS = 5
 STEPS_BETWEEN_KILLS = (40, 90)
 LONGEST_STEP_SECONDS = 0.02

@@ -5,7 +5,8 @@ import itertools
 import pytest
 
 from backscroll import Unavailable
-from tests.lifecycle.stepping import WRITES, rigged
+from backscroll.store.interface import Where
+from tests.lifecycle.stepping import DUE, KINDS, WRITES, rigged
 from tests.support.conversation import said
 
 VIM, ZEBRA = "My favourite editor is Vim.", "My favourite editor is Zebrawrite."
@@ -71,6 +72,32 @@ async def assert_outcome(profile, outline):
     assert await profile.places_of(profile.ref.name) == (["profile"] if outline else [])
 
 
+async def searchable(profile, *tags):
+    """How many documents of each kind a search finds now, with no refresh."""
+    scope = profile.rig.engine.services.store.scope(profile.ref.scope)
+    counts = await scope.count([Where(kind, tags) for kind in KINDS])
+    return {kind: count for kind, count in zip(KINDS, counts, strict=True) if count}
+
+
+@pytest.mark.parametrize("name", ["deleteMessage", "deleteSession", "deleteProfile"])
+async def test_an_erasure_finds_the_latest_writes_and_has_left_searches_when_it_returns(rig, name):
+    profile = await prepared(rig, extracted=False)
+    await profile.window()
+    await profile.extract()
+    await profile.apply(await accepted(profile, name))
+
+    assert await searchable(profile, DUE) == {}
+    assert (await searchable(profile)).get("memory", 0) == len(OUTCOMES[name])
+
+
+@pytest.mark.parametrize("earlier", ["forget", "delete", "deleteSession"])
+async def test_a_deleted_profile_keeps_only_its_own_marker(rig, earlier):
+    profile = await prepared(rig)
+    await profile.apply(await accepted(profile, earlier))
+    await profile.write("deleteProfile")
+    assert await searchable(profile) == {"marker": 1}
+
+
 def crash_after(count):
     """The write lands, but its writer never hears of that, or of anything else."""
     left = count
@@ -99,6 +126,7 @@ async def survives(profile, write, count):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OUTCOMES)
 async def test_a_change_that_stops_after_any_write_is_finished(rig, name):
     for count in itertools.count(1):
@@ -144,6 +172,7 @@ RACES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("slow", "quick", "outline"), RACES, ids=[f"{s or 'extract'}-{q}" for s, q, _ in RACES]
 )

@@ -32,6 +32,7 @@ def test_every_declared_operation_has_a_documented_route(document):
         assert kind.result_type().__name__ in str(route["responses"]["200"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 def test_no_generated_request_gets_a_500_or_a_reply_off_the_schema(document, url, mode):
     schema = schemathesis.openapi.from_dict(document)
