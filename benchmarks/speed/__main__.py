@@ -15,6 +15,7 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.figures import HEADING
 
 MEASURES = (
+    "consumer",
     "intake",
     "corrections",
     "ingestion",

@@ -3,11 +3,13 @@
 import inspect
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 import backscroll
 from backscroll.engine.dispatch import HANDLERS
+from backscroll.engine.handlers import MessageWrite
 from backscroll.model.requests import OPERATIONS
 
 HEAVY = {"faust", "onnxruntime", "fastembed", "openai", "opensearchpy", "aiokafka", "fastapi"}
@@ -22,7 +24,7 @@ def test_the_public_names_are_these():
 
 
 def test_every_operation_has_a_handler():
-    assert set(HANDLERS) == set(OPERATIONS.values())
+    assert {*HANDLERS, *get_args(MessageWrite)} == set(OPERATIONS.values())
 
 
 def test_importing_and_asking_for_help_load_nothing_heavy():

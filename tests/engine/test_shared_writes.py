@@ -33,9 +33,11 @@ async def applied(batches):
         engine = await Engine.open(Settings(home=Path(home)), SqliteStore(Path(home)))
         try:
             replies = [
-                await outcome.result() for batch in batches for outcome in await engine.write(TEAM, batch)
+                await outcome.result()
+                for batch in batches
+                for outcome in (await engine.write(TEAM, batch)).outcomes
             ]
-            stored = await engine.work.profile(TEAM).records.scan(MessageRecord)
+            stored = await engine.stages.profile(TEAM).records.scan(MessageRecord)
         finally:
             await engine.close()
     return replies, [message.replace(token=None) for message in stored]

@@ -9,9 +9,12 @@ from backscroll.model import clock
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
 from backscroll.pipeline import window
+from backscroll.pipeline.emit import emit_memories
+from backscroll.pipeline.extract.by_rules import RuleExtractor
+from backscroll.pipeline.extract.chunks import extract_chunks
 from backscroll.pipeline.message_records import message_record
 from backscroll.store import tags
-from backscroll.store.records import ChunkRecord, MessageRecord
+from backscroll.store.records import ChunkRecord, MemoryRecord, MessageRecord
 from infra.harness.waiting import eventually
 from tests.support.conversation import said
 
@@ -22,7 +25,7 @@ async def ingested(backend, messages):
     engine, ref = await Engine.open(backend.settings(), backend.store()), ProfileRef("default", "team")
     try:
         await engine.write(ref, [(Ingest.parse({"messages": messages}), clock.stamp_now())])
-        yield engine.work.profile(ref)
+        yield engine.stages.profile(ref)
     finally:
         await engine.close()
 
@@ -40,12 +43,25 @@ def test_cutting_keeps_every_message_in_order_and_no_chunk_is_too_large(lengths)
 
 async def test_full_chunks_close_at_once_and_overlap_by_two_messages(backend):
     async with ingested(backend, [said("Ana", f"{n} " + "word " * 600, id=n) for n in range(8)]) as profile:
-        wait = await window.close_due_windows(profile, window.WindowPolicy(600, 600, modelled=False))
+        _, wait = await window.close_due_windows(profile, window.WindowPolicy(600, 600, modelled=False))
         await profile.refresh()
         first, second = await profile.records.scan(ChunkRecord)
     assert [len(first.members), len(second.members)] == [3, 3]
     assert set(second.context) == {member.id for member in first.members[-2:]}
     assert wait > 0
+
+
+async def test_extraction_works_on_the_chunks_that_it_is_sent(backend):
+    messages = [said("Ana", f"The {name} port is 8080.", sessionId=name) for name in ("staging", "gateway")]
+    async with ingested(backend, messages) as profile:
+        (first, second), _ = await window.close_due_windows(
+            profile, window.WindowPolicy(0, 0, modelled=False)
+        )
+        await extract_chunks(profile, RuleExtractor(), [second, "finished-before"], emit_memories)
+        await profile.refresh()
+
+        assert [memory.sessions for memory in await profile.records.scan(MemoryRecord)] == [("gateway",)]
+        assert [chunk.id for chunk in await profile.records.scan(ChunkRecord)] == [first]
 
 
 async def test_an_idle_window_closes_without_a_flush(team):
@@ -76,7 +92,7 @@ async def test_a_backlog_of_large_messages_is_read_a_few_at_a_time_and_all_windo
     messages = [said("Ana", "word " * 1200, id=n, sessionId=f"s{n % 2}") for n in range(100)]
     async with ingested(sqlite_backend, messages) as profile:
         left = [100]
-        while await window.close_due_windows(profile, window.WindowPolicy(0, 0, modelled=False)) is not None:
+        while (await window.close_due_windows(profile, window.WindowPolicy(0, 0, modelled=False)))[0]:
             left.append(len(await profile.records.scan(MessageRecord, tags.DUE_WINDOW)))
         assert left[1] > 50
         assert len(await profile.records.scan(ChunkRecord)) == 100

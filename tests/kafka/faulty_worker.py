@@ -3,13 +3,13 @@
 import asyncio
 import sys
 
-from backscroll.agents.runtime.extraction import Extraction
+from backscroll.agents import topology
 from backscroll.agents.worker import run_worker
 from backscroll.engine import Engine
 from backscroll.model.errors import Unavailable
 from backscroll.settings import Settings
 
-write, read, wake = Engine.write, Engine.read, Extraction._wake
+write, read, announced = Engine.write, Engine.read, topology.announced_chunks
 outages = [Unavailable("The store is away")] * 2
 
 
@@ -31,11 +31,11 @@ async def faulty_read(self, ref, request):
     return await read(self, ref, request)
 
 
-async def faulty_wake(self, records):
+def faulty_announced(records):
     if records[-1].key == b"crash":
         raise ValueError("poison")
-    await wake(self, records)
+    return announced(records)
 
 
-Engine.write, Engine.read, Extraction._wake = faulty_write, faulty_read, faulty_wake
+Engine.write, Engine.read, topology.announced_chunks = faulty_write, faulty_read, faulty_announced
 sys.exit(run_worker(Settings.load(), {"ingest", "recall"}))

@@ -33,7 +33,7 @@ async def consuming(settings, handler):
             batch.handle(handler)
 
     app = App("ingest", settings, await Cluster.reach(settings))
-    app.consume(f"{settings.prefix}.messages", agent)
+    app.agent_of(app.batches_of(f"{settings.prefix}.messages"))(agent)
     await app.start()
     try:
         yield app

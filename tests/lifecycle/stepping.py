@@ -6,9 +6,10 @@ import uuid
 from contextlib import asynccontextmanager
 
 from backscroll.engine import Engine
-from backscroll.lifecycle.recover import recover
+from backscroll.lifecycle.recover import finish_interrupted_changes, pending_chunks
 from backscroll.model import clock, requests
 from backscroll.model.ids import ProfileRef
+from backscroll.pipeline.emit import emit_memories
 from backscroll.pipeline.extract.chunks import extract_chunks
 from backscroll.pipeline.window import WindowPolicy, close_due_windows
 from backscroll.store import tags
@@ -86,14 +87,14 @@ class Stepped:
 
     def __init__(self, rig, ref):
         self.rig, self.ref, self.log = rig, ref, []
-        self.workspace = rig.engine.work.profile(ref)
+        self.context = rig.engine.stages.profile(ref)
 
     def accept(self, op, **fields):
         self.log.append((requests.operation(op).parse(fields), self.rig.stamp()))
         return self.log[-1]
 
     async def apply(self, *writes):
-        return await self.rig.engine.write(self.ref, writes)
+        return (await self.rig.engine.write(self.ref, writes)).outcomes
 
     async def write(self, op, **fields):
         return (await self.apply(self.accept(op, **fields)))[0]
@@ -104,18 +105,19 @@ class Stepped:
 
     async def window(self):
         modelled = self.rig.engine.services.extractor.modelled
-        await close_due_windows(self.workspace, WindowPolicy(0, 0, modelled))
+        await close_due_windows(self.context, WindowPolicy(0, 0, modelled))
 
     async def extract(self):
-        await extract_chunks(self.workspace, self.rig.engine.services.extractor)
+        chunk_ids, _ = await pending_chunks(self.context)
+        await extract_chunks(self.context, self.rig.engine.services.extractor, chunk_ids, emit_memories)
 
     async def catch_up(self):
-        scope = self.workspace.records.scope
+        scope = self.context.records.scope
         for _ in range(MOST_ROUNDS):
             await scope.refresh()
             if not any(await scope.count([Where(kind, [DUE]) for kind in KINDS])):
                 return
-            await recover(self.workspace)
+            await finish_interrupted_changes(self.context)
             await self.window()
             await self.extract()
         raise AssertionError("work stays pending")
@@ -145,7 +147,7 @@ class Stepped:
         """Where the word is: in a kind of document, on the feed, or in an embedded store's file."""
         services = self.rig.engine.services
         texts = [("feed", str(self.rig.feed.latest.get(self.ref)))]
-        for scope, kinds in ((self.workspace.records.scope, KINDS), (services.catalog.scope, ["profile"])):
+        for scope, kinds in ((self.context.records.scope, KINDS), (services.catalog.scope, ["profile"])):
             await scope.refresh()
             for kind in kinds:
                 texts += [(kind, stored.body) for stored in await scope.scan(Where(kind), 10_000)]

@@ -10,13 +10,12 @@ import threading
 from contextlib import AsyncExitStack
 
 from backscroll.agents.runtime.app import App
-from backscroll.agents.runtime.extraction import Extraction
 from backscroll.agents.runtime.logs import log_to_stderr
 from backscroll.agents.runtime.monitor import Monitor
-from backscroll.agents.runtime.ownership import ProfileOwnership
-from backscroll.agents.runtime.reads import Recall
+from backscroll.agents.runtime.reads import ReadServer
 from backscroll.agents.runtime.rejects import Rejects
-from backscroll.agents.runtime.writes import Intake
+from backscroll.agents.runtime.writes import WriteServer
+from backscroll.agents.topology import declare_ingest, declare_recall
 from backscroll.engine import Engine
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.dead_letters import DeadLetterWriter
@@ -99,13 +98,10 @@ class _Worker:
         apps = {role: App(role, settings, cluster) for role in sorted(self._roles)}
         running = [asyncio.create_task(_until_crashed(app)) for app in apps.values()]
         if ingest := apps.get("ingest"):
-            ingest.consume(topics.messages, Intake(engine, rejects, replier).agent)
-            ingest.consume(topics.chunks, Extraction(engine).agent)
-            running.append(asyncio.create_task(ProfileOwnership(ingest, engine, topics).run()))
+            declare_ingest(ingest, topics, engine, WriteServer(rejects, replier))
         if recall := apps.get("recall"):
-            recall.consume(
-                topics.recall, Recall(engine, topics, rejects, replier, settings.kafka_reply_timeout).agent
-            )
+            server = ReadServer(topics, rejects, replier, settings.kafka_reply_timeout)
+            declare_recall(recall, topics, engine, server)
         opened.push_async_callback(stop, running)
         opened.push_async_callback(replier.drain, REPLY_DRAIN_SECONDS)
         opened.push_async_callback(lambda: asyncio.gather(*[app.stop() for app in apps.values()]))

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from backscroll.engine import Engine
+from backscroll.engine import Engine, in_process
 from backscroll.model.clock import stamp_now
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request
@@ -29,7 +29,7 @@ class EmbeddedTransport:
 
     async def open(self) -> None:
         self._engine = await Engine.open(self._settings, self._store)
-        self._working = asyncio.create_task(self._engine.work.run())
+        self._working = asyncio.create_task(in_process.run_later_stages(self._engine))
 
     async def close(self) -> None:
         self._working.cancel()
@@ -40,9 +40,9 @@ class EmbeddedTransport:
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
         if (now := time.monotonic()) >= self._next_look.get(ref, now):
             self._next_look[ref] = now + LOOK_AGAIN_SECONDS
-            self._engine.work.run_now(ref)
+            self._engine.stages.run_now(ref)
         if not request.writes:
             return await self._engine.read(ref, request)
-        (outcome,) = await self._engine.write(ref, [(request, stamp_now())])
+        (outcome,) = await in_process.deduplicate(self._engine, ref, [(request, stamp_now())])
         result: R = await outcome.result()
         return result

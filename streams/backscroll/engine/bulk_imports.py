@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from backscroll.engine.scheduler import Turn
 from backscroll.model.ids import ProfileRef
 
 # Live traffic comes a few messages at a time. This many in one write are an import, or a backlog.
@@ -36,15 +35,10 @@ class BulkImports:
             self._writing -= 1
             self._lull_begins = time.monotonic() + LULL_SECONDS
 
-    def before(self, turn: Turn) -> Turn:
-        """The turn, put off while its profile is held."""
-
-        async def take(ref: ProfileRef) -> float | None:
-            self._end_in_a_lull()
-            held = time.monotonic() < self._held_until.get(ref, -math.inf)
-            return LULL_SECONDS if held else await turn(ref)
-
-        return take
+    def hold(self, ref: ProfileRef) -> float:
+        """The seconds to put the profile's later stages off by, before asking again."""
+        self._end_in_a_lull()
+        return LULL_SECONDS if time.monotonic() < self._held_until.get(ref, -math.inf) else 0
 
     def release(self, ref: ProfileRef) -> None:
         """For the rest of this run of writes."""

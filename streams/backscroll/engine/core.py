@@ -1,8 +1,7 @@
 """The engine that a worker and an embedded client both run."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from backscroll import metrics
 from backscroll.batching import batched
@@ -16,10 +15,10 @@ from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import BATCH_MESSAGES
-from backscroll.model.requests import Ingest, R, Recall, Request
-from backscroll.pacing import urgently
+from backscroll.model.requests import Ingest, R, Request
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
+from backscroll.store.records import MessageRecord
 
 Write = tuple[Request[Any], Stamp]
 
@@ -27,14 +26,21 @@ Write = tuple[Request[Any], Stamp]
 RUN_MESSAGES = 3 * BATCH_MESSAGES
 
 
+class Written(NamedTuple):
+    outcomes: list[Outcome]
+    """One for each write."""
+    messages: list[MessageRecord]
+    """Those that were ingested or edited, for the next stages."""
+
+
 class Engine:
     def __init__(self, services: Services, outbox: Outbox | None) -> None:
         self.services = services
-        self.work = Stages(services, outbox)
+        self.stages = Stages(services, outbox)
 
     @classmethod
     async def open(cls, settings: Settings, store: Store, outbox: Outbox | None = None) -> Self:
-        """Opens the store. The caller runs the stages in `work`. With no outbox, there is no change feed."""
+        """Opens the store. The caller runs the stages. With no outbox, there is no change feed."""
         services = Services.of(settings, store)
         try:
             await store.open()
@@ -53,32 +59,35 @@ class Engine:
         await self.services.close()
 
     async def read(self, ref: ProfileRef, request: Request[R]) -> R:
-        precedence = urgently() if isinstance(request, Recall) else nullcontext()
-        with precedence, metrics.STAGE_SECONDS.labels(request.op).time():
+        with metrics.STAGE_SECONDS.labels(request.op).time():
             result: R = await self._handle(ref, request, stamp_now())
         return result
 
-    async def write(self, ref: ProfileRef, writes: Sequence[Write]) -> list[Outcome]:
+    async def write(self, ref: ProfileRef, writes: Sequence[Write]) -> Written:
         """Applies one profile's writes in order. If it raises, it is safe to call again."""
-        outcomes: list[Outcome] = []
+        written = Written([], [])
         messages = sum(_messages_in(request) for request, _ in writes)
-        with self.work.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
+        with self.stages.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
             for run in batched(writes, RUN_MESSAGES, _share_of_run):
-                if len(run) > 1:
-                    shared: list[Any] = run
-                    outcomes += map(Outcome, await handlers.write_messages(self.work.profile(ref), shared))
+                try:
+                    results, stored = await self._write_run(ref, run)
+                except (InvalidInput, NotFound) as error:
+                    if len(run) > 1:
+                        raise
+                    written.outcomes.append(Outcome(error=error))
                 else:
-                    outcomes.append(await self._write_one(ref, *run[0]))
-        return outcomes
+                    written.outcomes.extend(map(Outcome, results))
+                    written.messages.extend(stored)
+        return written
 
-    async def _write_one(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Outcome:
-        try:
-            return Outcome(await self._handle(ref, request, stamp))
-        except (InvalidInput, NotFound) as error:
-            return Outcome(error=error)
+    async def _write_run(self, ref: ProfileRef, run: list[Any]) -> tuple[list[Any], list[MessageRecord]]:
+        request, stamp = run[0]
+        if isinstance(request, handlers.MessageWrite):
+            return await handlers.write_messages(self.stages.profile(ref), run)
+        return [await self._handle(ref, request, stamp)], []
 
     async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
-        call = Call(self.work.profile(ref), self.services, self.work, stamp)
+        call = Call(self.stages.profile(ref), self.services, self.stages, stamp)
         return await HANDLERS[type(request)](call, request)
 
 

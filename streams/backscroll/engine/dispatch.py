@@ -18,7 +18,7 @@ Q = TypeVar("Q", bound=Request[Any])
 class Call:
     profile: ProfileContext
     services: Services
-    work: Stages
+    stages: Stages
     stamp: Stamp
     """When the request was accepted. A replay has the stamp of the original."""
 

@@ -1,91 +1,193 @@
-"""Profiles taking turns at one stage, so that a backfill does not starve another profile's live traffic."""
+"""Whose turn it is at a stage, so that one profile's backfill does not starve another's live traffic."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections import defaultdict, deque
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from backscroll import metrics
+from backscroll.memories.context import ProfileContext
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
-from backscroll.pacing import go_to_background
+from backscroll.tasks import together
+
+Item = TypeVar("Item")
 
 FIRST_BACK_OFF_SECONDS = 0.5
 LONGEST_BACK_OFF_SECONDS = 30
+# Intake can outrun a later stage without limit. What is past this waits in the store alone.
+MOST_ITEMS = 50_000
 
-Turn = Callable[[ProfileRef], Awaitable[float | None]]
-"""Does a bounded amount of work. Returns the seconds until the next turn, or None if none is needed."""
+Step = Callable[[ProfileContext, Sequence[Item]], Awaitable[float | None]]
+"""Does a bounded amount of work. If it left some in the store, it returns the seconds until that is due."""
 
 log = logging.getLogger(__name__)
 
 
-class FairScheduler:
-    """Up to `width` profiles have a turn at once, and each has one at a time. A failed turn is repeated."""
+@dataclass(frozen=True)
+class Work(Generic[Item]):
+    """What one stage passes to the next: a profile, and which of its stored records to work on."""
 
-    def __init__(self, stage: str, turn: Turn, width: int) -> None:
+    ref: ProfileRef
+    items: Sequence[Item] = ()
+
+
+@dataclass(frozen=True)
+class Batching(Generic[Item]):
+    """For a stage that works on named records."""
+
+    take: Callable[[Iterable[Item]], list[Item]]
+    """The first of the waiting items, as many as one step should have."""
+    recover: Callable[[ProfileContext], Awaitable[tuple[Sequence[Item], bool]]]
+    """Some of the items that wait in the store, and whether there may be more."""
+
+
+class FairScheduler(Generic[Item]):
+    """Up to `width` profiles run a step at once, and each runs one at a time. A failed step is repeated."""
+
+    def __init__(
+        self,
+        stage: str,
+        context: Callable[[ProfileRef], ProfileContext],
+        width: int,
+        batching: Batching[Item] | None = None,
+        *,
+        linger: float = 0,
+        hold: Callable[[ProfileRef], float] = lambda _: 0,
+    ) -> None:
+        """New work waits `linger` seconds for more to join it. `hold` gives seconds to put a step off."""
         self._stage = stage
-        self._turn = turn
+        self._context = context
         self._width = width
-        self._queue: dict[ProfileRef, None] = {}
+        self._batching = batching
+        self._linger = linger
+        self._hold = hold
+        self._items: defaultdict[ProfileRef, deque[Item]] = defaultdict(deque)
+        self._item_count = 0
+        self._to_recover: set[ProfileRef] = set()
+        self._ready: dict[ProfileRef, None] = {}
         self._running: dict[ProfileRef, asyncio.Task[None]] = {}
         self._timers: dict[ProfileRef, asyncio.TimerHandle] = {}
         self._back_off: dict[ProfileRef, float] = {}
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self.errors: dict[ProfileRef, Exception] = {}
-        """Why a profile's last turn failed."""
+        """Why a profile's last step failed."""
 
-    def wake(self, ref: ProfileRef, delay: float = 0) -> None:
-        """Gives the profile a turn within `delay` seconds, unless it is backing off."""
-        if ref not in self._back_off:
-            self._schedule(ref, delay)
+    def submit(self, work: Work[Item]) -> None:
+        if not self._batching or self._item_count + len(work.items) > MOST_ITEMS:
+            self.wake(work.ref)
+        elif work.items:
+            self._add(work.ref, work.items)
+            self._schedule_unless_backing_off(work.ref)
+
+    def wake(self, ref: ProfileRef) -> None:
+        """Has the stage look in the store for the profile's work, once it has done what it was sent."""
+        self._to_recover.add(ref)
+        self._schedule_unless_backing_off(ref)
 
     def run_now(self, ref: ProfileRef) -> None:
-        """Gives the profile a turn now, whatever became of its last."""
-        self._back_off.pop(ref, None)
-        self.errors.pop(ref, None)
+        """`wake`, without lingering or backing off."""
+        self._clear_failure(ref)
+        self._to_recover.add(ref)
         self._schedule(ref, 0)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
-        for ref in filter(lost, {*self._queue, *self._running, *self._timers}):
-            self._queue.pop(ref, None)
-            self._back_off.pop(ref, None)
-            self.errors.pop(ref, None)
+        for ref in filter(lost, {*self._ready, *self._running, *self._timers}):
+            self._ready.pop(ref, None)
+            self._to_recover.discard(ref)
+            self._item_count -= len(self._items.pop(ref, ()))
+            self._clear_failure(ref)
             if timer := self._timers.pop(ref, None):
                 timer.cancel()
             if task := self._running.get(ref):
                 task.cancel()
 
-    async def due(self) -> AsyncIterator[ProfileRef]:
-        """Each profile as its turn comes and there is room for it, without end."""
-        while True:
-            self._stirred.clear()
-            while len(self._running) < self._width and (ref := self._next()):
-                del self._queue[ref]
-                yield ref
-            await self._stirred.wait()
+    async def serve(self, stream: AsyncIterable[Work[Item]], step: Step[Item]) -> None:
+        """`run`, on the work that the stream brings."""
 
-    async def serve(self, due: AsyncIterable[ProfileRef]) -> None:
-        """Starts the turns that `due` gives, and when it is cancelled, cancels them."""
+        async def receive() -> None:
+            async for work in stream:
+                self.submit(work)
+
+        await together(receive(), self.run(step))
+
+    async def run(self, step: Step[Item]) -> None:
+        """Gives the profiles their turns at the step, until it is cancelled."""
         try:
-            async for ref in due:
-                self._start(ref)
+            while True:
+                self._changed.clear()
+                while len(self._running) < self._width and (ref := self._next()):
+                    del self._ready[ref]
+                    self._start(ref, step)
+                await self._changed.wait()
         finally:
             self.drop(lambda _: True)
             await asyncio.gather(*self._running.values(), return_exceptions=True)
 
-    async def run(self) -> None:
-        await self.serve(self.due())
-
     def _next(self) -> ProfileRef | None:
-        return next((ref for ref in self._queue if ref not in self._running), None)
+        return next((ref for ref in self._ready if ref not in self._running), None)
 
-    def _start(self, ref: ProfileRef) -> None:
+    def _start(self, ref: ProfileRef, step: Step[Item]) -> None:
         def finished(_: object) -> None:
             del self._running[ref]
-            self._stirred.set()
+            self._changed.set()
 
-        self._running[ref] = task = asyncio.create_task(self._take_turn(ref))
+        self._running[ref] = task = asyncio.create_task(self._take_turn(ref, step))
         task.add_done_callback(finished)
+
+    async def _take_turn(self, ref: ProfileRef, step: Step[Item]) -> None:
+        started = time.perf_counter()
+        try:
+            delay = self._hold(ref) or await self._run_step(ref, step)
+        except Exception as error:
+            delay = self._note_failure(ref, error)
+        else:
+            self._clear_failure(ref)
+            metrics.STAGE_SECONDS.labels(self._stage).observe(time.perf_counter() - started)
+        # To the back of the queue, even if it was woken during its turn.
+        if ref in self._ready:
+            del self._ready[ref]
+            delay = delay if ref in self._back_off else 0
+        if delay is not None:
+            self._schedule(ref, delay)
+
+    async def _run_step(self, ref: ProfileRef, step: Step[Item]) -> float | None:
+        """Returns the seconds until the profile needs another turn, if it does."""
+        profile = self._context(ref)
+        if not self._batching:
+            self._to_recover.discard(ref)
+            return await step(profile, ())
+        if ref in self._to_recover and ref not in self._items:
+            self._to_recover.remove(ref)
+            found, more = await self._batching.recover(profile)
+            self._add(ref, found)
+            if more:
+                self._to_recover.add(ref)
+        if items := self._batching.take(self._items.get(ref, ())):
+            # They stay first in the queue until the step has succeeded.
+            if await step(profile, items) is not None:
+                self._to_recover.add(ref)
+            self._remove_first(ref, len(items))
+        return 0 if ref in self._items or ref in self._to_recover else None
+
+    def _add(self, ref: ProfileRef, items: Sequence[Item]) -> None:
+        if items:
+            self._items[ref] += items
+            self._item_count += len(items)
+
+    def _remove_first(self, ref: ProfileRef, count: int) -> None:
+        for _ in range(count):
+            self._items[ref].popleft()
+        self._item_count -= count
+        if not self._items[ref]:
+            del self._items[ref]
+
+    def _schedule_unless_backing_off(self, ref: ProfileRef) -> None:
+        if ref not in self._back_off:
+            self._schedule(ref, self._linger)
 
     def _schedule(self, ref: ProfileRef, delay: float) -> None:
         loop = asyncio.get_running_loop()
@@ -96,33 +198,20 @@ class FairScheduler:
         if delay:
             self._timers[ref] = loop.call_later(delay, self._schedule, ref, 0)
         else:
-            self._queue[ref] = None
-            self._stirred.set()
+            self._ready[ref] = None
+            self._changed.set()
 
-    async def _take_turn(self, ref: ProfileRef) -> None:
-        go_to_background()
-        started = time.perf_counter()
-        try:
-            delay = await self._turn(ref)
-        except Exception as error:
-            delay = self._note(ref, error)
-        else:
-            self._back_off.pop(ref, None)
-            self.errors.pop(ref, None)
-            metrics.STAGE_SECONDS.labels(self._stage).observe(time.perf_counter() - started)
-        # To the back of the queue, even if it was woken during its turn.
-        if ref in self._queue:
-            del self._queue[ref]
-            delay = delay if ref in self._back_off else 0
-        if delay is not None:
-            self._schedule(ref, delay)
-
-    def _note(self, ref: ProfileRef, error: Exception) -> float:
+    def _note_failure(self, ref: ProfileRef, error: Exception) -> float:
         metrics.STAGE_ERRORS.labels(self._stage).inc()
         self.errors[ref] = error
+        self._to_recover.add(ref)
         delay = min(self._back_off.get(ref, FIRST_BACK_OFF_SECONDS / 2) * 2, LONGEST_BACK_OFF_SECONDS)
-        # A flush during the turn asked for a fresh attempt, which this failure says nothing about.
-        if ref not in self._queue or ref in self._back_off:
+        # A flush during the step asked for a fresh attempt, which this failure says nothing about.
+        if ref not in self._ready or ref in self._back_off:
             self._back_off[ref] = delay
         log.warning("%s of profile %s will be tried again: %s", self._stage, ref.scope, explain(error))
         return delay
+
+    def _clear_failure(self, ref: ProfileRef) -> None:
+        self._back_off.pop(ref, None)
+        self.errors.pop(ref, None)

@@ -1,19 +1,19 @@
-"""The stages that run behind intake, each drawing its work from the store."""
+"""The schedulers of the stages that run after deduplication, and how widely each runs."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
 from backscroll.engine.bulk_imports import BulkImports
-from backscroll.engine.scheduler import FairScheduler
+from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
-from backscroll.lifecycle.recover import recover
+from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.outbox import Outbox
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
-from backscroll.pipeline.embed import embed_pending
-from backscroll.pipeline.extract.chunks import extract_chunks
-from backscroll.pipeline.window import WindowPolicy, close_due_windows
+from backscroll.pipeline.embed import one_step
+from backscroll.pipeline.window import WindowPolicy
 from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import ProfileRecord
@@ -23,14 +23,15 @@ from backscroll.store.tags import Stage
 IDLE_SECONDS_WITH_MODEL = 30
 IDLE_SECONDS_WITHOUT = 1
 # Lets a stream of messages share one look at the open windows.
-WINDOW_DELAY_SECONDS = 0.5
+WINDOW_LINGER_SECONDS = 0.5
 
+# How many profiles are at a stage at once.
 WINDOW_WIDTH = 16
 RULES_WIDTH = 8
 EMBED_WIDTH = 8
 RECOVERY_WIDTH = 4
-# While one turn reads or writes the store, another has its place at the model.
-TURNS_PER_CALL = 2
+# While one step reads or writes the store, another has its place at the model.
+STEPS_PER_CALL = 2
 
 
 class Stages:
@@ -40,82 +41,74 @@ class Stages:
         self.in_process = outbox is None
         """True if nobody but this engine does the work."""
 
-        settings, modelled = services.settings, services.extractor.modelled
-        idle = settings.window_idle_seconds or (IDLE_SECONDS_WITH_MODEL if modelled else IDLE_SECONDS_WITHOUT)
-        policy = WindowPolicy(idle, settings.window_age_seconds, modelled)
+        settings, extractor = services.settings, services.extractor
+        idle = IDLE_SECONDS_WITH_MODEL if extractor.modelled else IDLE_SECONDS_WITHOUT
+        self.window_policy = WindowPolicy(
+            settings.window_idle_seconds or idle, settings.window_age_seconds, extractor.modelled
+        )
         self.imports = BulkImports()
-        windowing = self.imports.before(lambda ref: close_due_windows(self.profile(ref), policy))
-        self.window = FairScheduler("window", windowing, WINDOW_WIDTH)
-        width = TURNS_PER_CALL * settings.llm_concurrency if modelled else RULES_WIDTH
-        self.extract = FairScheduler("extract", self._extract_turn, width)
-        self.embed = FairScheduler("embed", self.imports.before(self._embed_turn), EMBED_WIDTH)
-        self.mend = FairScheduler("mend", lambda ref: recover(self.profile(ref)), RECOVERY_WIDTH)
-        self.rotas: dict[Stage, FairScheduler] = {
+        self.window = FairScheduler[None](
+            "window", self.profile, WINDOW_WIDTH, linger=WINDOW_LINGER_SECONDS, hold=self.imports.hold
+        )
+        self.extract = FairScheduler[str](
+            "extract",
+            self.profile,
+            STEPS_PER_CALL * settings.llm_concurrency if extractor.modelled else RULES_WIDTH,
+            Batching(lambda ids: list(islice(ids, extractor.chunks_at_once)), pending_chunks),
+        )
+        self.embed = FairScheduler(
+            "embed", self.profile, EMBED_WIDTH, Batching(one_step, pending_vectors), hold=self.imports.hold
+        )
+        self.recover = FairScheduler[None]("mend", self.profile, RECOVERY_WIDTH)
+        self._by_name: dict[Stage, FairScheduler[Any]] = {
             "window": self.window,
             "extract": self.extract,
             "embed": self.embed,
-            "mend": self.mend,
+            "mend": self.recover,
         }
 
     def profile(self, ref: ProfileRef) -> ProfileContext:
-        def wake(stage: Stage) -> None:
-            self.rotas[stage].wake(ref, WINDOW_DELAY_SECONDS if stage == "window" else 0)
-
         records = Collection(self._services.store.scope(ref.scope))
-        return ProfileContext(ref, records, self._services.catalog, self._outbox, wake)
-
-    async def run(self) -> None:
-        """Runs every stage until it is cancelled."""
-        async with asyncio.TaskGroup() as group:
-            for rota in self.rotas.values():
-                group.create_task(rota.run())
+        return ProfileContext(
+            ref, records, self._services.catalog, self._outbox, lambda stage: self._by_name[stage].wake(ref)
+        )
 
     def run_now(self, ref: ProfileRef) -> None:
         """Has every stage look at the profile now."""
         self.imports.release(ref)
         self._services.store.scope(ref.scope).expect_writes()
-        for stage, rota in self.rotas.items():
+        for scheduler in self._by_name.values():
             # On Kafka only the profile's owner calls the model for it.
-            if stage != "extract" or self.in_process:
-                rota.run_now(ref)
+            if scheduler is not self.extract or self.in_process:
+                scheduler.run_now(ref)
 
-    async def resume(self, owns: Callable[[ProfileRef], bool]) -> None:
-        """Looks in the store for unfinished work."""
+    async def wake_for_unfinished(self, owns: Callable[[ProfileRef], bool]) -> None:
+        """Looks in the store for work that another process may have left."""
         due = await self._services.store.tagged(list(tags.DUE.values()))
         for scope, entry in (await self._services.catalog.get(ProfileRecord, due)).items():
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
+                self._services.store.scope(scope).expect_writes()
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
-                        self.wake(ref, stage)
-
-    def wake(self, ref: ProfileRef, stage: Stage) -> None:
-        """Wakes a stage for work that another process may have stored."""
-        self._services.store.scope(ref.scope).expect_writes()
-        self.rotas[stage].wake(ref)
+                        self._by_name[stage].wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
-        for rota in self.rotas.values():
-            rota.drop(lost)
+        for scheduler in self._by_name.values():
+            scheduler.drop(lost)
 
     def error(self, ref: ProfileRef) -> Exception | None:
-        """Why a stage's last turn for the profile failed here."""
-        return next((rota.errors[ref] for rota in self.rotas.values() if ref in rota.errors), None)
-
-    async def _extract_turn(self, ref: ProfileRef) -> float | None:
-        return await extract_chunks(self.profile(ref), self._services.extractor)
-
-    async def _embed_turn(self, ref: ProfileRef) -> float | None:
-        return await embed_pending(self.profile(ref), self._services.embedder)
+        """Why a stage's last step for the profile failed here."""
+        return next((stage.errors[ref] for stage in self._by_name.values() if ref in stage.errors), None)
 
 
 class _InProcess:
     """The outbox of an engine with no broker."""
 
-    def __init__(self, work: Stages) -> None:
-        self._work = work
+    def __init__(self, stages: Stages) -> None:
+        self._stages = stages
 
     async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
-        self._work.extract.wake(ref)
+        self._stages.extract.submit(Work(ref, chunk_ids))
 
     async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
         """There is no change feed."""

@@ -3,21 +3,19 @@
 import asyncio
 import logging
 import os
+import sys
 import threading
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
 from backscroll.model.errors import InvalidInput
 from backscroll.model.wire import quote_value
-from backscroll.pacing import give_way
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -32,8 +30,17 @@ _READ_CHARACTERS = 32_000
 _MOST_THREADS = 4
 _THREADS = min(os.cpu_count() or 1, _MOST_THREADS)
 
+_BACKGROUND_NICENESS = 10
+
+
+def _lower_priority() -> None:
+    """So that questions get the cores first. Only on Linux does `nice` apply to one thread."""
+    if sys.platform == "linux":
+        os.nice(_BACKGROUND_NICENESS)
+
+
 # ONNX's own threads spin while they wait, so each text runs on one thread and several run side by side.
-_background = ThreadPoolExecutor(_THREADS, "backscroll-embed")
+_background = ThreadPoolExecutor(_THREADS, "backscroll-embed", _lower_priority)
 _queries = ThreadPoolExecutor(_MOST_THREADS, "backscroll-query")
 
 _loading = threading.Lock()
@@ -75,12 +82,7 @@ class LocalEmbedder:
 def _passages(model: "TextEmbedding", texts: Sequence[str]) -> Vectors:
     # An int8 model scales its activations over the whole batch, which would make a vector depend on
     # its neighbours. One at a time it does not, and nothing is spent on padding.
-    rows: list[NDArray[Any]] = []
-    for text in texts:
-        since = time.thread_time()
-        rows += model.passage_embed([text[:_READ_CHARACTERS]])
-        give_way(time.thread_time() - since)
-    return unit_rows(rows)
+    return unit_rows([row for text in texts for row in model.passage_embed([text[:_READ_CHARACTERS]])])
 
 
 def _query(model: "TextEmbedding", text: str) -> Vectors:

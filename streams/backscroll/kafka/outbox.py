@@ -1,12 +1,15 @@
 """What the engine writes to Kafka: chunk announcements and the change feed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import orjson
 
+from backscroll.kafka.records import Record, profile_of
 from backscroll.kafka.sender import Outgoing, Sender
 from backscroll.kafka.topics import Topics, partition_of
 from backscroll.model.errors import InvalidInput, Unauthorized, Unavailable
+from backscroll.model.fields import read_fields
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
 from backscroll.model.wire import Wire
@@ -18,14 +21,23 @@ class Announcement(Wire):
     chunk_ids: list[str]
 
 
+def announced_chunks(records: Iterable[Record]) -> Iterator[tuple[ProfileRef, list[str]]]:
+    """Passes over what is no announcement. Any chunk that it meant is pending, and found by recovery."""
+    for record in records:
+        with suppress(InvalidInput):
+            announcement = Announcement.parse(read_fields(record.value or b"", "the value"))
+            yield profile_of(record.key), announcement.chunk_ids
+
+
 class KafkaOutbox:
     def __init__(self, sender: Sender, topics: Topics) -> None:
         self._sender = sender
         self._topics = topics
 
     async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
-        value = orjson.dumps(Announcement(chunk_ids=list(chunk_ids)).to_json())
-        await self._send(self._topics.chunks, ref, [Outgoing(ref.key.encode(), value)])
+        if chunk_ids:
+            value = orjson.dumps(Announcement(chunk_ids=list(chunk_ids)).to_json())
+            await self._send(self._topics.chunks, ref, [Outgoing(ref.key.encode(), value)])
 
     async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
         records = [

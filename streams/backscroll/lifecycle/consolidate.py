@@ -4,12 +4,11 @@ from collections.abc import AsyncIterator, Sequence
 
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
-from backscroll.lifecycle.propagate import recover_on_failure
+from backscroll.lifecycle.propagate import recover_on_failure, rematerialise
 from backscroll.lifecycle.restatements import Pair, confirmed, may_be_same, restatement_key
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.materialise import materialise
 from backscroll.memories.versions import time_order, version_runs
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
@@ -127,7 +126,7 @@ async def _merge(profile: ProfileContext, pair: Pair, stamp: Stamp) -> str | Non
             if marked := await profile.records.save(
                 [marked_dirty(chain.replace(merged=merge), chain.statements)]
             ):
-                await materialise(profile, marked)
+                await rematerialise(profile, marked)
                 return kept.id
 
 

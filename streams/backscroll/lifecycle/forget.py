@@ -1,9 +1,8 @@
 """Forgetting and deleting a memory. Each touches only what was accepted before it, replayed or not."""
 
-from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
+from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
-from backscroll.memories.materialise import materialise
 from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, stamp_ms
 from backscroll.pipeline.deduplicate import store_deduplicated
@@ -25,7 +24,7 @@ async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
 
     with recover_on_failure(profile):
         chains = await profile.records.update(ChainRecord, [memory.chain], mark)
-        await materialise(profile, list(chains.values()))
+        await rematerialise(profile, list(chains.values()))
     await profile.refresh()
 
 

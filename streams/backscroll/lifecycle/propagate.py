@@ -51,13 +51,27 @@ async def propagate_to_tagged(profile: ProfileContext, any_of: Sequence[str]) ->
         for chunk in chunks:
             await _update_chunk(profile, chunk)
     async for chains in profile.records.pages(ChainRecord, *within):
-        await materialise(profile, chains, scrub=False)
+        await rematerialise(profile, chains, scrub=False)
+
+
+async def rematerialise(
+    profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True
+) -> None:
+    """`materialise`, for a change from outside the pipeline, which has no channel to the embedding stage."""
+    if await materialise(profile, chains, scrub=scrub):
+        profile.wake("embed")
+
+
+async def emit_out_of_band(profile: ProfileContext, chunk: ChunkRecord) -> None:
+    """`emit_memories`, likewise."""
+    if await emit_memories(profile, chunk):
+        profile.wake("embed")
 
 
 async def _update_chunk(profile: ProfileContext, chunk: ChunkRecord) -> None:
     """A stored result holds the old words until it is applied, and a failure may have been theirs."""
     if chunk.result is not None or not await live_messages(profile, (m.id for m in chunk.members)):
-        await emit_memories(profile, chunk)
+        await emit_out_of_band(profile, chunk)
     elif chunk.failed:
         await retry_chunks(profile, [chunk])
 

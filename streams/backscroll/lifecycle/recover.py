@@ -1,20 +1,36 @@
-"""The stage that finishes the repairs and sweeps that a crash interrupted."""
+"""Finds and finishes what a crash interrupted. Stored work bears a `due` tag until its last step is done."""
 
 from backscroll.lifecycle.erase import sweep
-from backscroll.lifecycle.propagate import propagate_changes
+from backscroll.lifecycle.propagate import propagate_changes, rematerialise
 from backscroll.memories.context import ProfileContext
-from backscroll.memories.materialise import materialise
+from backscroll.pipeline.embed import STEP_RECORDS, Unembedded, lacking_vectors
 from backscroll.store import tags
-from backscroll.store.records import ChainRecord, MarkerRecord, MessageRecord
+from backscroll.store.collection import PAGE
+from backscroll.store.records import ChainRecord, ChunkRecord, MarkerRecord, MemoryRecord, MessageRecord
 
 
-async def recover(profile: ProfileContext) -> float | None:
-    """Returns 0 if there may be more, else None."""
+async def pending_chunks(profile: ProfileContext) -> tuple[list[str], bool]:
+    """The first chunks that wait for extraction, and whether there may be more."""
+    await profile.catch_up()
+    chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT)
+    return [chunk.id for chunk in chunks], len(chunks) == PAGE
+
+
+async def pending_vectors(profile: ProfileContext) -> tuple[list[Unembedded], bool]:
+    """The first memories and messages that wait for vectors, and whether there may be more."""
+    await profile.catch_up()
+    memories, more_memories = await profile.records.batch(MemoryRecord, tags.DUE_EMBED, limit=STEP_RECORDS)
+    messages, more_messages = await profile.records.batch(MessageRecord, tags.DUE_EMBED, limit=STEP_RECORDS)
+    return lacking_vectors([*memories, *messages]), more_memories or more_messages
+
+
+async def finish_interrupted_changes(profile: ProfileContext, _: object = ()) -> float | None:
+    """Carries on with some deletions, edits and dirty chains. Returns 0 if there may be more, else None."""
     await profile.refresh()
     for marker in (markers := await profile.records.scan(MarkerRecord, tags.DUE_RECOVERY)):
         await sweep(profile, marker)
     await propagate_changes(profile, messages := await profile.records.scan(MessageRecord, tags.DUE_RECOVERY))
     if chains := await profile.records.scan(ChainRecord, tags.DUE_RECOVERY):
-        await materialise(profile, chains, scrub=False)
+        await rematerialise(profile, chains, scrub=False)
         await profile.records.scope.scrub()
     return 0 if markers or messages or chains else None

@@ -16,11 +16,11 @@ class ProfileContext:
     catalog: Collection
     outbox: Outbox
     wake: Callable[[Stage], None]
-    """Tells a background stage that the store holds work for it. Only a hint: the store is the record."""
+    """Has a stage look in the store, for work that a correction made outside the pipeline."""
 
     async def refresh(self) -> None:
         await self.records.scope.refresh()
 
     async def catch_up(self) -> None:
-        """For a stage in search of work. What another process left is announced, or found on a timer."""
+        """For a stage in search of work. What another process left is found on a timer."""
         await self.records.scope.catch_up()

@@ -33,21 +33,29 @@ async def reopen_sources(
         profile.wake("window")
 
 
-async def materialise(profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True) -> None:
-    """Drops dead statements, and stores what follows. Without `scrub`, the caller clears the disk."""
+async def materialise(
+    profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True
+) -> list[MemoryRecord]:
+    """Drops the chains' dead statements, and stores and publishes their memories. Returns those that changed.
+
+    Without `scrub`, the caller clears the disk of erased text.
+    """
     if not chains:
-        return
+        return []
     # A worker that wakes from a pause may write memories from an outdated chain. It is also the worker
     # that is then cancelled, and only by going on does it learn of that and take them back.
     work = asyncio.ensure_future(_materialise(profile, chains, scrub))
     try:
-        await asyncio.shield(work)
+        return await asyncio.shield(work)
     except asyncio.CancelledError:
         await asyncio.gather(work, return_exceptions=True)
         raise
 
 
-async def _materialise(profile: ProfileContext, chains: Sequence[ChainRecord], scrub: bool) -> None:
+async def _materialise(
+    profile: ProfileContext, chains: Sequence[ChainRecord], scrub: bool
+) -> list[MemoryRecord]:
+    changed: list[MemoryRecord] = []
     doubted: dict[str, set[str]] = {}
     erased = False
     while chains:
@@ -71,11 +79,12 @@ async def _materialise(profile: ProfileContext, chains: Sequence[ChainRecord], s
                 ready.append(redone)
         ready += await profile.records.save(to_mark)
         await _hide_forgotten(profile, ready, messages)
-        settled = await publish_memories(profile, ready)
+        memories, clean = await publish_memories(profile, ready)
+        changed += memories
 
         for chain in ready:
             doubted.setdefault(chain.id, set()).update(chain.published)
-        lost = {chain.id for chain in [*ready, *to_mark]} - settled
+        lost = {chain.id for chain in [*ready, *to_mark]} - clean
         doubted = {id: doubted.get(id, set()) for id in lost}
         found = await profile.records.get(ChainRecord, lost)
         chains = [found.get(id) or ChainRecord(id=id) for id in lost]
@@ -84,6 +93,7 @@ async def _materialise(profile: ProfileContext, chains: Sequence[ChainRecord], s
         erased = erased or any(s.id not in left for c in ready if c.id in lost for s in c.statements)
     if erased and scrub:
         await profile.records.scope.scrub()
+    return changed
 
 
 async def _hide_forgotten(
@@ -106,8 +116,10 @@ async def _hide_forgotten(
         profile.wake("embed")
 
 
-async def publish_memories(profile: ProfileContext, chains: Sequence[ChainRecord]) -> set[str]:
-    """Stores and publishes the chains' memories. Returns the ids of the chains that are now clean."""
+async def publish_memories(
+    profile: ProfileContext, chains: Sequence[ChainRecord]
+) -> tuple[list[MemoryRecord], set[str]]:
+    """Stores and publishes the chains' memories. Returns those that changed, and the clean chains' ids."""
     derived = {chain.id: derive(chain) for chain in chains}
     wanted = {memory.id: memory for memories in derived.values() for memory in memories}
     digests = {id: digest(memory.to_json()) for id, memory in wanted.items()}
@@ -119,14 +131,13 @@ async def publish_memories(profile: ProfileContext, chains: Sequence[ChainRecord
         same_text = stored is not None and embedded_text(stored) == embedded_text(wanted[id])
         return wanted[id].replace(embedded=stored.embedded if stored and same_text else "")
 
-    await profile.records.update(MemoryRecord, [id for id in changed if id in wanted], refresh)
+    stored = await profile.records.update(MemoryRecord, [id for id in changed if id in wanted], refresh)
     while unwanted := await profile.records.get(MemoryRecord, [id for id in changed if id not in wanted]):
         await profile.records.remove(list(unwanted.values()))
     if changed:
         await profile.outbox.publish(
             profile.ref, {id: to_memory(wanted[id]) if id in wanted else None for id in changed}
         )
-        profile.wake("embed")
 
     clean = [
         chain.replace(dirty=False, published={memory.id: digests[memory.id] for memory in derived[chain.id]})
@@ -135,4 +146,4 @@ async def publish_memories(profile: ProfileContext, chains: Sequence[ChainRecord
     needed = {chain.id for chain in clean if chain.statements or chain.retired or chain.merged}
     kept = await profile.records.save([chain for chain in clean if chain.id in needed])
     gone = await profile.records.remove([chain for chain in clean if chain.id not in needed])
-    return {chain.id for chain in [*kept, *gone]}
+    return list(stored.values()), {chain.id for chain in [*kept, *gone]}

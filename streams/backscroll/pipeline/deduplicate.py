@@ -1,4 +1,8 @@
-"""Intake: messages, edits and deletions of messages become durable, once each."""
+"""Deduplication: messages, edits and deletions of messages become durable, once each.
+
+A message's id is a SHA-256 of its content or external id (`message_records.py`), so a repeat meets its
+stored copy, and changes nothing.
+"""
 
 import asyncio
 from collections import defaultdict
@@ -19,8 +23,13 @@ class IntakeResult:
     """For each arrival, whether it changed anything."""
     found: list[bool]
     """For each arrival, whether its message was there, and not deleted."""
-    stale: list[MessageRecord]
-    """The edited and deleted messages, for `repair`."""
+    stored: list[MessageRecord]
+    """The messages as they now are."""
+
+    @property
+    def stale(self) -> list[MessageRecord]:
+        """Those that were edited or deleted, for `propagate_changes`."""
+        return [message for message in self.stored if message.stale]
 
 
 async def store_deduplicated(
@@ -68,7 +77,4 @@ async def store_deduplicated(
     await drop_erased(profile, arrivals, markers_now)
     if written and markers_now.profile != markers.profile:
         await register(profile, None, markers_now, written)
-    if written:
-        profile.wake("window")
-        profile.wake("embed")
-    return IntakeResult(changed, found, [message for message in stored.values() if message.stale])
+    return IntakeResult(changed, found, list(stored.values()))

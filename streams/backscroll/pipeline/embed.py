@@ -1,21 +1,21 @@
-"""Background embedding. It only ever changes a document that is there."""
+"""Embedding, after the write and off the hot path. It only ever changes a document that is there."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
+from backscroll.batching import batched
 from backscroll.inference.embedder import Embedder, Vectors
 from backscroll.memories.context import ProfileContext
-from backscroll.pacing import paced
-from backscroll.store import tags
-from backscroll.store.indexing import embedded_text, passages
+from backscroll.store.indexing import Searchable, embedded_text, passages
 from backscroll.store.records import MemoryRecord, MessageRecord
-from backscroll.tasks import together
+from backscroll.tasks import map_in_slices, together
 
-# The embedder idles between two turns, and the refresh there leaves OpenSearch a small graph to merge.
-TURN_RECORDS = 1024
-# Long messages would otherwise make one profile's turn last minutes.
-TURN_CHARACTERS = 60_000
+# The embedder idles between two steps, so they are long.
+STEP_RECORDS = 1024
+# Long messages would otherwise make one profile's step last minutes.
+STEP_CHARACTERS = 60_000
 # Parts are written while others are embedded, and two at once leave the embedder no gap between them.
 PART_RECORDS = 128
 PARTS_AT_ONCE = 2
@@ -23,21 +23,27 @@ PARTS_AT_ONCE = 2
 S = TypeVar("S", MessageRecord, MemoryRecord)
 
 
-async def embed_pending(profile: ProfileContext, embedder: Embedder) -> float | None:
-    """Embeds some of what has no vectors. Returns 0 if there may be more, else None."""
-    await profile.catch_up()
-    more = await _embed_some(profile, embedder, MemoryRecord)
-    return 0 if await _embed_some(profile, embedder, MessageRecord) or more else None
+class Unembedded(NamedTuple):
+    """Names a message or memory that waits for its vectors."""
+
+    kind: type[Searchable]
+    id: str
+    characters: int
 
 
-async def _embed_some(profile: ProfileContext, embedder: Embedder, kind: type[S]) -> bool:
-    records, more = await profile.records.batch(kind, tags.DUE_EMBED, limit=TURN_RECORDS)
-    taken = size = 0
-    while taken < len(records) and size < TURN_CHARACTERS:
-        size += len(records[taken].content)
-        taken += 1
-    await embed(profile, embedder, records[:taken])
-    return more or taken < len(records)
+def lacking_vectors(records: Iterable[Searchable]) -> list[Unembedded]:
+    return [Unembedded(type(r), r.id, len(r.content)) for r in records if not r.embedded and embedded_text(r)]
+
+
+def one_step(waiting: Iterable[Unembedded]) -> list[Unembedded]:
+    return next(batched(islice(waiting, STEP_RECORDS), STEP_CHARACTERS, lambda record: record.characters), [])
+
+
+async def embed_records(embedder: Embedder, profile: ProfileContext, named: Sequence[Unembedded]) -> None:
+    memories = await profile.records.get(MemoryRecord, (r.id for r in named if r.kind is MemoryRecord))
+    await embed(profile, embedder, list(memories.values()))
+    messages = await profile.records.get(MessageRecord, (r.id for r in named if r.kind is MessageRecord))
+    await embed(profile, embedder, list(messages.values()))
 
 
 async def embed(profile: ProfileContext, embedder: Embedder, records: Sequence[S]) -> None:
@@ -54,7 +60,7 @@ async def embed(profile: ProfileContext, embedder: Embedder, records: Sequence[S
 
 
 async def _vectors(embedder: Embedder, records: Sequence[S]) -> dict[str, Vectors]:
-    pieces = await paced(passages, records)
+    pieces = await map_in_slices(passages, records)
     rows = await embedder.embed([piece for own in pieces for piece in own])
     vectors, start = {}, 0
     for record, own in zip(records, pieces, strict=True):

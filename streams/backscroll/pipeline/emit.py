@@ -1,4 +1,4 @@
-"""Adds statements to their chains, where they restate or replace what is there."""
+"""Emitting: a chunk's statements join their chains, and the memories that follow are stored and published."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,30 +7,34 @@ from backscroll.memories.chains import is_supported, with_late_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
-from backscroll.store.records import ChainRecord, ChunkRecord, MessageRecord, Statement
+from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement
 
 
-async def emit_memories(profile: ProfileContext, chunk: ChunkRecord) -> None:
-    """Applies the chunk's stored result, if it has one, and removes the chunk."""
-    while True:
-        whole = await add_statements(profile, chunk.result or ())
-        if await profile.records.remove([chunk]):
-            if not whole:
+async def emit_memories(profile: ProfileContext, chunk: ChunkRecord) -> list[MemoryRecord]:
+    """Applies the chunk's stored result, if it has one, and removes the chunk. Safe to repeat.
+
+    Returns the memories that changed.
+    """
+    memories: list[MemoryRecord] = []
+    stored: ChunkRecord | None = chunk
+    while stored:
+        statements = stored.result or ()
+        messages = await live_messages(profile, (source.id for s in statements for source in s.sources))
+        dead = [statement for statement in statements if not is_supported(statement, messages)]
+        await reopen_sources(profile, dead, messages)
+        memories += await materialise(profile, await _add_to_chains(profile, statements, messages))
+        if await profile.records.remove([stored]):
+            if dead:
                 await profile.records.scope.scrub()
-            return
-        if (changed := await profile.records.one(ChunkRecord, chunk.id)) is None:
-            return
-        chunk = changed
+            break
+        stored = await profile.records.one(ChunkRecord, chunk.id)
+    return memories
 
 
-async def add_statements(profile: ProfileContext, statements: Sequence[Statement]) -> bool:
-    """Safe to repeat. Returns False if some were left out because a source has been edited or deleted."""
-    if not statements:
-        return True
-    messages = await live_messages(profile, (source.id for s in statements for source in s.sources))
-    dead = [statement for statement in statements if not is_supported(statement, messages)]
-    await reopen_sources(profile, dead, messages)
-
+async def _add_to_chains(
+    profile: ProfileContext, statements: Sequence[Statement], messages: Mapping[str, MessageRecord]
+) -> list[ChainRecord]:
+    """Leaves out those whose source has been edited or deleted since."""
     additions: dict[str, list[Statement]] = defaultdict(list)
     for statement in statements:
         if is_supported(statement, messages):
@@ -43,9 +47,7 @@ async def add_statements(profile: ProfileContext, statements: Sequence[Statement
             chain, [statement for statement in additions[id] if statement.id not in known]
         )
 
-    chains = await profile.records.update(ChainRecord, additions, add)
-    await materialise(profile, list(chains.values()))
-    return not dead
+    return list((await profile.records.update(ChainRecord, additions, add)).values())
 
 
 def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -> Statement:

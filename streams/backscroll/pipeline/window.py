@@ -23,7 +23,7 @@ CHUNK_CHARACTERS = 10_000
 # What a message adds to a transcript besides its text, so that a run of one-word lines still fills a chunk.
 LABEL_CHARACTERS = 20
 OVERLAP_MESSAGES = 2
-TURN_MESSAGES = 1000
+STEP_MESSAGES = 1000
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ def _characters(message: MessageRecord) -> int:
     return len(message.content) + LABEL_CHARACTERS
 
 
-async def close_due_windows(profile: ProfileContext, policy: WindowPolicy) -> float | None:
-    """Closes the windows that are due. Returns the seconds until another is, or None if none is open."""
+async def close_due_windows(profile: ProfileContext, policy: WindowPolicy) -> tuple[list[str], float | None]:
+    """Returns the new chunks' ids, and the seconds until the next window is due if any is open."""
     await profile.catch_up()
     sessions, more = await _open_sessions(profile)
     if not sessions:
-        return None
+        return [], None
     markers = await read_markers(profile, sessions)
     closing: list[list[MessageRecord]] = []
     waits = []
@@ -78,13 +78,13 @@ async def close_due_windows(profile: ProfileContext, policy: WindowPolicy) -> fl
                 waits.append(wait)
             else:
                 closing.append(rest)
-    await close_windows(profile, closing, modelled=policy.modelled)
-    return 0 if more and (closing or not waits) else min(waits, default=None)
+    chunk_ids = await close_windows(profile, closing, modelled=policy.modelled)
+    return chunk_ids, 0 if more and (closing or not waits) else min(waits, default=None)
 
 
 async def _open_sessions(profile: ProfileContext) -> tuple[dict[str, _Open], bool]:
-    """About a turn's worth of open messages by session, and whether there are more."""
-    page, more = await profile.records.batch(MessageRecord, tags.DUE_WINDOW, limit=TURN_MESSAGES)
+    """About a step's worth of open messages by session, and whether there are more."""
+    page, more = await profile.records.batch(MessageRecord, tags.DUE_WINDOW, limit=STEP_MESSAGES)
     sessions: dict[str, list[MessageRecord]] = defaultdict(list)
     for message in page:
         sessions[message.session_id].append(message)
@@ -94,7 +94,7 @@ async def _open_sessions(profile: ProfileContext) -> tuple[dict[str, _Open], boo
     found: dict[str, _Open] = {}
     budget = len(page)
     for session_id, messages in sessions.items():
-        within, room = (tags.DUE_WINDOW, tags.session(session_id)), TURN_MESSAGES - len(messages)
+        within, room = (tags.DUE_WINDOW, tags.session(session_id)), STEP_MESSAGES - len(messages)
         later, cut_short = await profile.records.batch(
             MessageRecord, *within, limit=room, after=page[-1].position
         )
@@ -106,13 +106,12 @@ async def _open_sessions(profile: ProfileContext) -> tuple[dict[str, _Open], boo
 
 async def close_windows(
     profile: ProfileContext, windows: Sequence[Sequence[MessageRecord]], *, modelled: bool
-) -> None:
-    if not windows:
-        return
+) -> list[str]:
+    """Stores each window as a pending chunk, and returns their ids."""
     chunks = await asyncio.gather(*(_chunk(profile, window) for window in windows))
     await profile.records.save(chunks)
     await claim(profile, chunks, [message for window in windows for message in window], modelled=modelled)
-    await profile.outbox.announce(profile.ref, [chunk.id for chunk in chunks])
+    return [chunk.id for chunk in chunks]
 
 
 async def claim(

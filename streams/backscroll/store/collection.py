@@ -7,11 +7,10 @@ from itertools import chain
 from typing import TypeVar
 
 from backscroll.model.clock import Stamp
-from backscroll.pacing import paced
 from backscroll.store.indexing import Searchable, to_document
 from backscroll.store.interface import Put, Remove, Scope, Stored, Token, Vectors, Where
 from backscroll.store.records import Record
-from backscroll.tasks import stopping
+from backscroll.tasks import map_in_slices, stopping
 
 T = TypeVar("T", bound=Record)
 
@@ -31,7 +30,7 @@ class Collection:
         """In real time."""
         wanted = list(dict.fromkeys(ids))
         found = await self.scope.get(kind.kind, wanted) if wanted else {}
-        records = await paced(partial(_load, kind), (found[id] for id in wanted if id in found))
+        records = await map_in_slices(partial(_load, kind), (found[id] for id in wanted if id in found))
         return {record.id: record for record in records}
 
     async def one(self, kind: type[T], id: str) -> T | None:
@@ -49,7 +48,9 @@ class Collection:
     ) -> list[T]:
         """As of the last refresh."""
         where = Where(kind.kind, tags, after, before, accepted_until)
-        return await paced(partial(_load, kind), await self.scope.scan(where, limit, descending=descending))
+        return await map_in_slices(
+            partial(_load, kind), await self.scope.scan(where, limit, descending=descending)
+        )
 
     async def batch(
         self, kind: type[T], *tags: str, limit: int, after: str | None = None
@@ -64,7 +65,7 @@ class Collection:
                 break
             after, used = page[-1].position, used + sum(len(stored.body) for stored in page)
             size = min(limit - len(found), (BATCH_CHARACTERS - used) * len(found) // used)
-        return await paced(partial(_load, kind), found), size <= 0
+        return await map_in_slices(partial(_load, kind), found), size <= 0
 
     async def pages(
         self,
@@ -100,7 +101,7 @@ class Collection:
 
     async def _write(self, records: Sequence[T], vectors: Mapping[str, Vectors]) -> list[Token | None]:
         *parts, last = (records[at : at + PART_RECORDS] for at in range(0, len(records), PART_RECORDS))
-        prepare = partial(paced, partial(_put, vectors))
+        prepare = partial(map_in_slices, partial(_put, vectors))
         sent: list[asyncio.Task[list[Token | None]]] = []
         async with stopping(sent):
             for part in parts:
@@ -139,7 +140,7 @@ class Collection:
             return record
 
         while todo:
-            changed = [record for record in await paced(attempt, todo) if record is not None]
+            changed = [record for record in await map_in_slices(attempt, todo) if record is not None]
             written = {record.id: record for record in await self.save(changed, vectors)}
             todo = [record.id for record in changed if record.id not in written]
             for id in todo:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
 import faust
 from faust.app import BootStrategy
@@ -16,7 +16,13 @@ from backscroll.agents.runtime.consumer import BatchConsumer
 from backscroll.kafka.connection import Cluster
 from backscroll.settings import Settings
 
-Agent = Callable[[AsyncIterable[Batch]], Awaitable[None]]
+T = TypeVar("T")
+
+
+class Channel(Protocol[T]):  # type: ignore[misc]
+    """A Faust channel, as far as we use one."""
+
+    async def put(self, value: T) -> None: ...
 
 
 class _AgentsOnly(BootStrategy):
@@ -56,9 +62,17 @@ class App(faust.App):
         self.finalize()
         self.batches = BatchConsumer(self, cluster, settings.kafka_session_timeout)
 
-    def consume(self, topic: str, agent: Agent) -> None:
-        function: Any = agent
-        self.agent(self.topic(topic, schema=_Batches(), acks=False), name=topic)(function)
+    def batches_of(self, topic: str) -> Channel[Batch]:
+        """A Kafka topic, each event of which is a batch of one partition's records."""
+        return cast(Channel[Batch], self.topic(topic, schema=_Batches(), acks=False))
+
+    def local_channel(self) -> Channel[Any]:
+        """From one agent to another in this process."""
+        return self.channel()
+
+    def agent_of(self, channel: Channel[T]) -> Callable[[Callable[[AsyncIterable[T]], Awaitable[None]]], Any]:
+        """Faust's `agent`, with the types of our events."""
+        return self.agent(cast(Any, channel))
 
     def _new_consumer(self) -> Any:
         return self.batches

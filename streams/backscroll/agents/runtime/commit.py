@@ -8,9 +8,11 @@ return of its handler moves the offset. Gaps, such as a transaction's markers, t
 import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from backscroll.kafka.records import Record
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -26,24 +28,35 @@ def safe_offset(progress: Progress) -> int:
     return progress.handled
 
 
-class Batch:
-    """Records of one partition, in order: what an agent gets as one event."""
+class Delivery(Generic[T]):
+    """An event whose sender waits until an agent has dealt with it."""
 
-    def __init__(self, records: list[Record]) -> None:
-        self._records = records
-        self._handling: asyncio.Future[asyncio.Task[None]] = asyncio.get_running_loop().create_future()
+    def __init__(self, value: T) -> None:
+        # In a list, to be taken out: a stream holds on to its last event, which must not keep this in memory.
+        self._value = [value]
+        self._handling: asyncio.Future[asyncio.Task[None] | None] = asyncio.get_running_loop().create_future()
 
-    def handle(self, handler: Callable[[list[Record]], Coroutine[Any, Any, None]]) -> None:
-        """Runs the handler beside those of other partitions. The batch is acked when it returns."""
-        # The stream holds on to its last event, which must not keep the records in memory.
-        records, self._records = self._records, []
+    def handle(self, handler: Callable[[T], Coroutine[Any, Any, None]]) -> None:
+        """Runs the handler beside those of other deliveries. This one is acked when it returns."""
+        value = self._value.pop()
         if not self._handling.cancelled():
-            self._handling.set_result(asyncio.create_task(handler(records)))
+            self._handling.set_result(asyncio.create_task(handler(value)))
+
+    def ack(self) -> T:
+        """Takes the value, and acks it at once."""
+        if not self._handling.cancelled():
+            self._handling.set_result(None)
+        return self._value.pop()
 
     async def acked(self) -> None:
         """Raises what the handler raises. Cancelling this cancels the handler."""
         try:
-            await (await self._handling)
+            if handler := await self._handling:
+                await handler
         finally:
-            if not self._handling.cancelled():
-                self._handling.result().cancel()
+            if not self._handling.cancelled() and (handler := self._handling.result()):
+                handler.cancel()
+
+
+Batch = Delivery[list[Record]]
+"""Records of one partition, in order: what the agent of a topic gets as one event."""

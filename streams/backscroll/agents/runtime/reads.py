@@ -1,14 +1,13 @@
-"""The recall agent: answers the reads of the recall topic."""
+"""What surrounds a read from the recall topic: decoding, dropping stale ones, and the reply."""
 
 import asyncio
-from collections.abc import AsyncIterable
+from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from prometheus_client import Counter
 
-from backscroll.agents.runtime.commit import Batch
 from backscroll.agents.runtime.rejects import Rejects
-from backscroll.engine import Engine
 from backscroll.kafka.records import Record
 from backscroll.kafka.replier import Replier
 from backscroll.kafka.replies import FASTSTREAM_TOPIC_HEADER, TOPIC_HEADER, ReplyAddress
@@ -16,17 +15,18 @@ from backscroll.kafka.topics import Topics
 from backscroll.metrics import REGISTRY
 from backscroll.model import clock
 from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import ProfileRef
+from backscroll.model.requests import Request
 
 READS_AT_ONCE = 32
+
+Read = Callable[[ProfileRef, Request[Any]], Awaitable[Any]]
 
 STALE_READS = Counter("backscroll_stale_reads", "Reads too old for anyone to be waiting.", registry=REGISTRY)
 
 
-class Recall:
-    def __init__(
-        self, engine: Engine, topics: Topics, rejects: Rejects, replier: Replier, timeout: float
-    ) -> None:
-        self._engine = engine
+class ReadServer:
+    def __init__(self, topics: Topics, rejects: Rejects, replier: Replier, timeout: float) -> None:
         self._topics = topics
         self._rejects = rejects
         self._replier = replier
@@ -37,11 +37,7 @@ class Recall:
             f"naming {topics.recall}.reply or a topic that starts with {topics.replies}"
         )
 
-    async def agent(self, batches: AsyncIterable[Batch]) -> None:
-        async for batch in batches:
-            batch.handle(self._take)
-
-    async def _take(self, records: list[Record]) -> None:
+    async def answer(self, read: Read, records: list[Record]) -> None:
         """A read changes nothing, so it is acked once begun, and a slow one holds up no other."""
         unanswerable = []
         for record, ref, request in await self._rejects.decode_or_dead_letter(records):
@@ -53,6 +49,6 @@ class Recall:
             if clock.now_ms() - record.timestamp > self._stale_ms:
                 STALE_READS.inc()
                 self._slots.release()
-            elif replying := self._replier.reply(record, partial(self._engine.read, ref, request)):
+            elif replying := self._replier.reply(record, partial(read, ref, request)):
                 replying.add_done_callback(lambda _: self._slots.release())
         await self._rejects.reject(unanswerable)

@@ -11,7 +11,7 @@ from backscroll.kafka.topics import Topics
 from backscroll.model.errors import BackscrollError
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Request
-from backscroll.pacing import paced
+from backscroll.tasks import map_in_slices
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Rejects:
                 log.exception("Failed to decode %s", place_of(record))
                 rejects.append((record, internal_error(error)))
 
-        await paced(sort, records)
+        await map_in_slices(sort, records)
         await self.reject(rejects)
         return decoded
 

@@ -1,15 +1,14 @@
-"""The intake agent: applies the writes of the messages topic."""
+"""What surrounds a write from the messages topic: decoding, retries, dead letters and the reply."""
 
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from backscroll.agents.runtime.commit import Batch
 from backscroll.agents.runtime.rejects import Rejects
-from backscroll.engine import Engine
+from backscroll.engine import Outcome, Write
 from backscroll.kafka.records import Record, place_of, stamp_of
 from backscroll.kafka.replier import Replier, internal_error
 from backscroll.kafka.retry import retry_while_unavailable
@@ -21,38 +20,34 @@ log = logging.getLogger(__name__)
 
 PROFILES_AT_ONCE = 16
 
-Write = tuple[Record, Request[Any]]
+Decoded = tuple[Record, Request[Any]]
+Store = Callable[[ProfileRef, Sequence[Write]], Awaitable[list[Outcome]]]
 
 
-class Intake:
-    def __init__(self, engine: Engine, rejects: Rejects, replier: Replier) -> None:
-        self._engine = engine
+class WriteServer:
+    def __init__(self, rejects: Rejects, replier: Replier) -> None:
         self._rejects = rejects
         self._replier = replier
         self._slots = asyncio.Semaphore(PROFILES_AT_ONCE)
 
-    async def agent(self, batches: AsyncIterable[Batch]) -> None:
-        async for batch in batches:
-            batch.handle(self._take)
-
-    async def _take(self, records: list[Record]) -> None:
+    async def apply(self, store: Store, records: list[Record]) -> None:
         """When this returns, each record is stored or a dead letter, and the batch is acked."""
-        profiles: defaultdict[ProfileRef, list[Write]] = defaultdict(list)
+        profiles: defaultdict[ProfileRef, list[Decoded]] = defaultdict(list)
         for record, ref, request in await self._rejects.decode_or_dead_letter(records):
             profiles[ref].append((record, request))
         async with asyncio.TaskGroup() as tasks:
             for ref, writes in profiles.items():
                 # A slot is asked for one at a time, so that a batch of many profiles starves no other.
                 await self._slots.acquire()
-                task = tasks.create_task(self._apply(ref, writes))
+                task = tasks.create_task(self._apply(store, ref, writes))
                 task.add_done_callback(lambda _: self._slots.release())
 
-    async def _apply(self, ref: ProfileRef, writes: list[Write]) -> None:
+    async def _apply(self, store: Store, ref: ProfileRef, writes: list[Decoded]) -> None:
         stamped = [(request, stamp_of(record)) for record, request in writes]
         try:
-            outcomes = await retry_while_unavailable("intake", partial(self._engine.write, ref, stamped))
+            outcomes = await retry_while_unavailable("intake", partial(store, ref, stamped))
         except Exception as error:
-            await self._isolate(ref, writes, error)
+            await self._isolate(store, ref, writes, error)
             return
         refused = []
         for (record, _), outcome in zip(writes, outcomes, strict=True):
@@ -62,11 +57,11 @@ class Intake:
                 self._replier.reply(record, outcome.result)
         await self._rejects.reject(refused)
 
-    async def _isolate(self, ref: ProfileRef, writes: list[Write], error: Exception) -> None:
+    async def _isolate(self, store: Store, ref: ProfileRef, writes: list[Decoded], error: Exception) -> None:
         """Halves the writes until the one at fault is alone. Applying the others twice changes nothing."""
         if half := len(writes) // 2:
-            await self._apply(ref, writes[:half])
-            await self._apply(ref, writes[half:])
+            await self._apply(store, ref, writes[:half])
+            await self._apply(store, ref, writes[half:])
             return
         record, _ = writes[0]
         log.error("Failed to apply %s", place_of(record), exc_info=error)

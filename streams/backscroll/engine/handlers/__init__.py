@@ -1,4 +1,4 @@
-"""One handler for each operation. Importing a module registers its handlers."""
+"""One handler for each operation, registered on import. Writes of messages share `write_messages`."""
 
 from backscroll.engine.handlers import (
     browsing,
@@ -11,9 +11,10 @@ from backscroll.engine.handlers import (
     summarising,
     transfer,
 )
-from backscroll.engine.handlers.messages import can_share_a_write, write_messages
+from backscroll.engine.handlers.messages import MessageWrite, can_share_a_write, write_messages
 
 __all__ = [
+    "MessageWrite",
     "browsing",
     "can_share_a_write",
     "erasing",

@@ -7,7 +7,6 @@ from operator import call as invoke
 from typing import Any
 
 from backscroll import metrics
-from backscroll.engine.dispatch import Call, handles
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
 from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp, item_stamp
@@ -16,47 +15,31 @@ from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
-from backscroll.pacing import paced
 from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
 from backscroll.pipeline.message_records import edit_record, message_record, tombstone_record
 from backscroll.store.records import MessageRecord
+from backscroll.tasks import map_in_slices
 
 MessageWrite = Ingest | Edit | DeleteMessage
 
 
-@handles(Ingest)
-async def ingest(call: Call, request: Ingest) -> Receipt | Done:
-    return (await write_messages(call.profile, [(request, call.stamp)], backfill=request.backfill))[0]
-
-
-@handles(Edit)
-async def edit(call: Call, request: Edit) -> Receipt | Done:
-    if own := await _by_our_id(call.profile, request):
-        if own.external_id is None:
-            raise InvalidInput("that message has no external id, so it can be deleted but not edited")
-        request = request.model_copy(update={"external_id": own.external_id})
-    return (await write_messages(call.profile, [(request, call.stamp)]))[0]
-
-
-@handles(DeleteMessage)
-async def delete_message(call: Call, request: DeleteMessage) -> Receipt | Done:
-    await _by_our_id(call.profile, request)
-    return (await write_messages(call.profile, [(request, call.stamp)]))[0]
-
-
 def can_share_a_write(request: Request[Any]) -> bool:
-    """Whether `write_messages` can take it as it is, beside others."""
+    """Whether `write_messages` can take it beside others. The rest come alone."""
     if type(request) is Ingest:
         return not request.backfill
     return isinstance(request, Edit | DeleteMessage) and not is_digest(request.external_id)
 
 
 async def write_messages(
-    profile: ProfileContext, requests: Sequence[tuple[MessageWrite, Stamp]], *, backfill: bool = False
-) -> list[Receipt | Done]:
-    """Applies the requests in order, with one write and one propagation for them all."""
+    profile: ProfileContext, requests: Sequence[tuple[MessageWrite, Stamp]]
+) -> tuple[list[Receipt | Done], list[MessageRecord]]:
+    """Applies the requests in order, with one write for them all. Returns their results and live messages."""
+    first, stamp = requests[0]
+    backfill = isinstance(first, Ingest) and first.backfill
+    if not isinstance(first, Ingest) and is_digest(first.external_id):
+        requests = [(await _by_our_id(profile, first), stamp)]
     batches = [_arrivals(request, stamp) for request, stamp in requests]
-    arrivals = await paced(invoke, chain.from_iterable(batches))
+    arrivals = await map_in_slices(invoke, chain.from_iterable(batches))
     with recover_on_failure(profile):
         result = await store_deduplicated(profile, arrivals, backfill=backfill)
         await propagate_changes(profile, result.stale)
@@ -64,10 +47,10 @@ async def write_messages(
     results, start = [], 0
     for (request, _), batch in zip(requests, batches, strict=True):
         results.append(_result(request, arrivals, result, slice(start, start := start + len(batch))))
-    receipts = [result for result in results if type(result) is Receipt]
+    receipts = [receipt for receipt in results if type(receipt) is Receipt]
     metrics.MESSAGES.labels("accepted").inc(sum(receipt.accepted for receipt in receipts))
     metrics.MESSAGES.labels("duplicate").inc(sum(receipt.duplicates for receipt in receipts))
-    return results
+    return results, [message for message in result.stored if not message.deleted]
 
 
 def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageRecord]]:
@@ -108,10 +91,13 @@ def _result(
     )
 
 
-async def _by_our_id(profile: ProfileContext, request: Edit | DeleteMessage) -> MessageRecord | None:
-    """The stored message, if the request names one by the id that we gave it."""
-    given = request.external_id
-    own = await profile.records.one(MessageRecord, given) if is_digest(given) else None
+async def _by_our_id(profile: ProfileContext, request: Edit | DeleteMessage) -> Edit | DeleteMessage:
+    """A request may name a message by the id that we gave it, though an edit needs the external one."""
+    own = await profile.records.one(MessageRecord, request.external_id)
     if own and own.session_id != request.session_id:
-        raise NotFound(f"the message {given} is in another session")
-    return own
+        raise NotFound(f"the message {own.id} is in another session")
+    if own is None or isinstance(request, DeleteMessage):
+        return request
+    if own.external_id is None:
+        raise InvalidInput("that message has no external id, so it can be deleted but not edited")
+    return request.model_copy(update={"external_id": own.external_id})

@@ -41,7 +41,7 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
     await catalog.scope.refresh()
     async for entries in catalog.pages(ProfileRecord, tags.namespace(record.id)):
         for entry in entries:
-            await erase(call.work.profile(ProfileRef(entry.namespace, entry.name)), None, stamp)
+            await erase(call.stages.profile(ProfileRef(entry.namespace, entry.name)), None, stamp)
     # It stays listed until here, so that a deletion that was interrupted can be asked for again.
     await catalog.scope.refresh()
     if await catalog.scope.count([Where("profile", [tags.namespace(record.id)])]) == [0]:

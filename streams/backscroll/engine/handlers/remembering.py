@@ -4,6 +4,7 @@ import asyncio
 
 from backscroll.backoff import exponential, poll
 from backscroll.engine.dispatch import Call, DeferredResult, handles
+from backscroll.lifecycle.propagate import emit_out_of_band
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import to_memory, version_runs
 from backscroll.model.errors import NotFound, Unavailable
@@ -32,7 +33,8 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
     )
     await store_deduplicated(call.profile, [source])
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
-    await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
+    chunk_ids = await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
+    await call.profile.outbox.announce(call.profile.ref, chunk_ids)
     return DeferredResult(lambda: _memory_from(call, source.id))
 
 
@@ -40,7 +42,7 @@ async def _memory_from(call: Call, source_id: str) -> Memory:
     pauses = exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS)
     try:
         async with asyncio.timeout(WAIT_SECONDS):
-            await extract_notes(call.profile, call.services.extractor)
+            await extract_notes(call.profile, call.services.extractor, emit_out_of_band)
             memory = await poll(lambda: _look(call, source_id), pauses)
     except TimeoutError:
         raise Unavailable("the text is stored, but still waits to be classified") from None

@@ -25,7 +25,7 @@ _WORKED_ON: list[Kind] = ["message", "chunk", "chain", "memory", "marker"]
 async def flush(call: Call, _: Flush) -> Flushed:
     if await call.profile.catalog.one(ProfileRecord, call.profile.ref.scope):
         await mark_flushed(call.profile, call.stamp)
-        call.work.run_now(call.profile.ref)
+        call.stages.run_now(call.profile.ref)
     return Flushed(until=call.stamp)
 
 
@@ -51,7 +51,7 @@ async def list_failures(call: Call, request: ListFailures) -> FailurePage:
     page, cursor = cut_page(ours, request.limit)
     failures = []
     for entry in page:
-        records = call.work.profile(ProfileRef(entry.namespace, entry.name)).records
+        records = call.stages.profile(ProfileRef(entry.namespace, entry.name)).records
         for chunk in await records.scan(ChunkRecord, tags.FAILED, limit=1):
             failures.append(
                 Failure(profile=entry.name, chunks=counts[entry.id][tags.FAILED], problem=chunk.problem)
@@ -95,8 +95,8 @@ async def status(call: Call, request: GetStatus) -> Status:
 
 async def _trouble(call: Call, request: GetStatus) -> tuple[str | None, bool]:
     """Why work waits or has failed, and whether waiting longer is of no use."""
-    error = call.work.error(call.profile.ref)
-    if error and call.work.in_process and not isinstance(error, ModelDown | ModelMisconfigured):
+    error = call.stages.error(call.profile.ref)
+    if error and call.stages.in_process and not isinstance(error, ModelDown | ModelMisconfigured):
         return explain(error), True
     records = call.profile.records
     for state in (tags.DUE_EXTRACT, tags.FAILED):

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from backscroll.language.secrets import mask_secrets
 from backscroll.lifecycle.backup import archive
 from backscroll.lifecycle.erase import sweep
-from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
+from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
 from backscroll.memories.chains import marked_dirty, with_forgetting, with_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
-from backscroll.memories.materialise import materialise
 from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
 from backscroll.pipeline.deduplicate import store_deduplicated
@@ -66,6 +65,8 @@ async def _restore_messages(profile: ProfileContext, said: Mapping[Stamp, _Said]
 
     result = await store_deduplicated(profile, arrivals, combine=combine)
     await propagate_changes(profile, result.stale)
+    profile.wake("window")
+    profile.wake("embed")
     return sum(result.changed)
 
 
@@ -152,7 +153,7 @@ async def _restore_chains(
         return with_statements(outlined or chain, news) or outlined
 
     stored = await profile.records.update(ChainRecord, [*chains, *filed], add)
-    await materialise(profile, list(stored.values()))
+    await rematerialise(profile, list(stored.values()))
     return sum(counts.values())
 
 

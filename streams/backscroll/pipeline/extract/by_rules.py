@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from backscroll.language.dates import annotate_dates, find_dates
 from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import digest
-from backscroll.pacing import paced
 from backscroll.pipeline.extract.extractor import ChunkMessages
 from backscroll.rules.statements import ParsedStatement, read_note, read_statements
 from backscroll.store.records import MessageRecord, Statement
+from backscroll.tasks import map_in_slices
 
 SUMMARY_CHARACTERS = 200
 # Threads that run Python make the loop queue for the GIL, so only what would block it for long gets one.
@@ -21,10 +21,16 @@ class RuleExtractor:
     modelled = False
     chunks_at_once = 16
 
+    def __init__(self) -> None:
+        # Side by side, chunks would be no quicker, and a question would wait for a slice of each.
+        self._one_at_a_time = asyncio.Lock()
+
     async def extract(self, profile: ProfileContext, chunk: ChunkMessages) -> Sequence[Statement]:
         if any(len(message.content) > THREAD_CHARACTERS for message in chunk.messages):
             return await asyncio.to_thread(lambda: [s for m in chunk.messages for s in statements_in(m)])
-        return [statement for found in await paced(statements_in, chunk.messages) for statement in found]
+        async with self._one_at_a_time:
+            by_message = await map_in_slices(statements_in, chunk.messages)
+        return [statement for found in by_message for statement in found]
 
     async def classify(self, profile: ProfileContext, extracted: Sequence[Statement]) -> Sequence[Statement]:
         return extracted

@@ -1,8 +1,8 @@
-"""Takes pending chunks through extraction. A result is stored once and only then applied."""
+"""Takes pending chunks through extraction, verification and classification, and stores each result once."""
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,58 +11,69 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages, read_markers
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import Unavailable, explain
-from backscroll.pipeline.emit import emit_memories
 from backscroll.pipeline.extract.extractor import ChunkMessages, Extractor
 from backscroll.pipeline.window import claim
 from backscroll.store import tags
+from backscroll.store.collection import PAGE
 from backscroll.store.records import ChunkRecord
 from backscroll.tasks import stopping
 
 ATTEMPTS = 3
 
-# In a profile's queue, the chunks of `remember` come before this position and all others after it.
+# A profile's chunks sort by position: those of `remember` ("0…"), those with a result ("1-"), then the rest.
 _NOTES_END = "1"
+_URGENT_END = "1."
+
+Emit = Callable[[ProfileContext, ChunkRecord], Awaitable[object]]
+"""Returns once the chunk's memories are stored."""
 
 log = logging.getLogger(__name__)
 
 _note_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
-async def extract_chunks(profile: ProfileContext, extractor: Extractor[Any]) -> float | None:
-    """Works through a few chunks. Returns 0 if there may be more, else None."""
-    await profile.catch_up()
-    chunks = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, limit=extractor.chunks_at_once)
+async def extract_chunks(
+    profile: ProfileContext, extractor: Extractor[Any], chunk_ids: Sequence[str], emit: Emit
+) -> float | None:
+    """Works through those of the chunks that are still pending. Returns 0 if one needs another attempt."""
+    # These go first, wherever their ids are in the queue: someone waits for a `remember`, and a result that
+    # a crash left unapplied must be there to classify the others against.
+    urgent = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, before=_URGENT_END)
+    stored = await profile.records.get(ChunkRecord, [*(chunk.id for chunk in urgent), *chunk_ids])
+    chunks = sorted((c for c in stored.values() if not c.failed), key=lambda chunk: chunk.position)
     others = [chunk for chunk in chunks if chunk.position >= _NOTES_END]
-    if len(others) < len(chunks):
-        await extract_notes(profile, extractor)
-    failed = await _work_through(profile, extractor, others)
-    return 0 if failed or len(others) < len(chunks) or len(chunks) == extractor.chunks_at_once else None
+    failed = len(others) < len(chunks) and await extract_notes(profile, extractor, emit)
+    return 0 if await _work_through(profile, extractor, others, emit) or failed else None
 
 
-async def extract_notes(profile: ProfileContext, extractor: Extractor[Any]) -> None:
-    """Works through what waits to be remembered, in order.
+async def extract_notes(profile: ProfileContext, extractor: Extractor[Any], emit: Emit) -> bool:
+    """Works through what waits to be remembered, in order. Returns whether any is left.
 
-    Safe beside a turn, so that whoever waits for a `remember` need not wait for a backfill or a back-off.
+    Safe beside the stage, so that whoever waits for a `remember` need not wait for a backfill or a back-off.
     """
     async with _note_locks.setdefault((asyncio.get_running_loop(), profile.ref.scope), asyncio.Lock()):
         await profile.refresh()
         notes = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, before=_NOTES_END)
-        await _work_through(profile, extractor, notes)
+        return await _work_through(profile, extractor, notes, emit) or len(notes) == PAGE
 
 
 async def _work_through(
-    profile: ProfileContext, extractor: Extractor[Any], chunks: Sequence[ChunkRecord]
+    profile: ProfileContext, extractor: Extractor[Any], chunks: Sequence[ChunkRecord], emit: Emit
 ) -> bool:
-    """Drafts them all at once, and finishes them in order. Returns whether any failed."""
+    """Extracts and verifies them all at once, then classifies and emits each in order.
+
+    Returns whether any failed.
+    """
     if not chunks:
         return False
     flushed = (await read_markers(profile)).flushed
-    drafts = [asyncio.create_task(_draft(profile, extractor, chunk)) for chunk in chunks]
+    extractions = [asyncio.create_task(_extract(profile, extractor, chunk)) for chunk in chunks]
     failed = False
-    async with stopping(drafts):
-        for chunk, draft in zip(chunks, drafts, strict=True):
+    async with stopping(extractions):
+        for chunk, extraction in zip(chunks, extractions, strict=True):
             try:
-                await _finish(profile, extractor, chunk, await draft)
+                if classified := await _classify(profile, extractor, chunk, await extraction):
+                    await emit(profile, classified)
             except Unavailable as error:
                 await _note_outage(profile, chunk, error, flushed)
                 raise
@@ -72,7 +83,7 @@ async def _work_through(
     return failed
 
 
-async def _draft(profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:
+async def _extract(profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord) -> Any | None:
     """None if there is nothing left to extract."""
     if chunk.result is not None:
         return None
@@ -89,18 +100,17 @@ async def _draft(profile: ProfileContext, extractor: Extractor[Any], chunk: Chun
     return await extractor.extract(profile, ChunkMessages(messages, context))
 
 
-async def _finish(profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord, draft: Any) -> None:
-    if draft is not None and (statements := tuple(await extractor.classify(profile, draft))):
-        # To the front of its part of the queue ("-" sorts before digits): after a crash, no other chunk
-        # may be placed until these statements are there to be seen.
+async def _classify(
+    profile: ProfileContext, extractor: Extractor[Any], chunk: ChunkRecord, extracted: Any
+) -> ChunkRecord | None:
+    """The chunk with its result stored; None if another writer has finished it."""
+    if extracted is not None and (statements := tuple(await extractor.classify(profile, extracted))):
         note = {"result": statements, "problem": None, "starts": f"{chunk.starts[0]}-"}
         stored = await profile.records.update_existing(
             [chunk], lambda c: c.replace(**note) if c.result is None else None
         )
-        if chunk.id not in stored:
-            return
-        chunk = stored[chunk.id]
-    await emit_memories(profile, chunk)
+        return stored.get(chunk.id)
+    return chunk
 
 
 async def _note_outage(

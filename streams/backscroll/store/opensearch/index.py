@@ -1,12 +1,9 @@
 """The index: creating it, and the requests that all scopes share."""
 
-import asyncio
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
 from backscroll.model.errors import Unavailable
-from backscroll.pacing import should_hold_back
 from backscroll.settings import Settings
 from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.opensearch import layout
@@ -18,8 +15,6 @@ _BULK_BYTES = 4 * 2**20
 _BULKS_IN_FLIGHT = 2
 _GET_DOCUMENTS = 250
 _GETS_IN_FLIGHT = 3
-_LARGE_DOCUMENTS = 200
-"""More than a page, which usually comes back nearly empty."""
 _GREETING_SECONDS = 8
 _SHARD_START_SECONDS = 10
 _BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq_no", "_primary_term"))
@@ -42,7 +37,6 @@ class Index:
         self._gets: Coalescer[Json, Json | Failure] = Coalescer(
             partial(retry_failed_items, send=self._mget), lanes=_GETS_IN_FLIGHT, capacity=_GET_DOCUMENTS
         )
-        self._large = asyncio.Lock()
         self.refreshes = Refreshes(self._refresh)
 
     async def open(self) -> None:
@@ -77,19 +71,13 @@ class Index:
             await self._server.request("PUT", f"/{self._name}/_mapping", layout.vectors_mapping(dimensions))
             self._dimensions.add(dimensions)
 
-    def in_turn(self, documents: int) -> AbstractAsyncContextManager[None]:
-        """While questions come, the background's large requests go one at a time, to leave them a thread."""
-        return self._large if documents > _LARGE_DOCUMENTS and should_hold_back() else nullcontext()
-
     async def get(self, addresses: Sequence[Json]) -> list[Json]:
-        async with self.in_turn(len(addresses)):
-            return self._server.checked(await self._gets.submit(addresses))
+        return self._server.checked(await self._gets.submit(addresses))
 
     async def write(self, scope: str, actions: Sequence[bytes]) -> list[Json]:
         """An empty reply stands for a condition that failed."""
         try:
-            async with self.in_turn(len(actions)):
-                return self._server.checked(await self._bulks.submit(actions))
+            return self._server.checked(await self._bulks.submit(actions))
         finally:
             self.refreshes.wrote(scope)
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from backscroll.pacing import paced
 from backscroll.settings import Settings
 from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
 from backscroll.store.opensearch import layout, queries
 from backscroll.store.opensearch.index import Index
 from backscroll.store.opensearch.server import Json
+from backscroll.tasks import map_in_slices
 
 
 class OpenSearchStore(Store):
@@ -59,7 +59,7 @@ class _OpenSearchScope(Scope):
         for vectors in map(layout.new_vectors, writes):
             if vectors is not None:
                 await self._index.hold_vectors(vectors.shape[1])
-        actions = await paced(partial(layout.action, self._name), writes)
+        actions = await map_in_slices(partial(layout.action, self._name), writes)
         replies = await self._index.write(self._name, actions)
         return [layout.token(reply) if reply else None for reply in replies]
 
@@ -67,8 +67,7 @@ class _OpenSearchScope(Scope):
         found: list[Stored] = []
         while (size := min(limit - len(found), queries.PAGE)) > 0:
             query = queries.page(self._name, where, size, descending=descending)
-            async with self._index.in_turn(size):
-                hits = await self._page(query, found[-1].position if found else None)
+            hits = await self._page(query, found[-1].position if found else None)
             found += map(layout.stored, hits)
             if len(hits) < size:
                 break

@@ -13,24 +13,21 @@ def policy():
     return bulk_imports.BulkImports()
 
 
-async def has_turn(policy, ref):
-    async def turn(_):
-        return None
-
-    return await policy.before(turn)(ref) is None
+def has_turn(policy, ref):
+    return not policy.hold(ref)
 
 
 async def test_an_import_holds_back_its_own_stages_and_no_other_profiles(policy):
     with policy.writing(BUSY, bulk_imports.BULK_MESSAGES), policy.writing(QUIET, 1):
-        assert not await has_turn(policy, BUSY)
-        assert await has_turn(policy, QUIET)
+        assert not has_turn(policy, BUSY)
+        assert has_turn(policy, QUIET)
 
 
 async def test_a_flush_ends_the_hold_though_the_import_goes_on(policy):
     with policy.writing(BUSY, bulk_imports.BULK_MESSAGES):
         policy.release(BUSY)
         with policy.writing(BUSY, bulk_imports.BULK_MESSAGES):
-            assert await has_turn(policy, BUSY)
+            assert has_turn(policy, BUSY)
 
 
 async def test_an_endless_import_does_not_hold_its_stages_for_ever(policy, monkeypatch):
