@@ -44,6 +44,20 @@ async def test_the_store_is_read_only_when_woken_and_after_what_was_sent():
         await eventually(lambda: steps == ["a", "b", "xy"])
 
 
+async def test_steady_traffic_does_not_starve_what_waits_in_the_store():
+    steps = []
+
+    async def step(ref, items):
+        steps.extend(items)
+        scheduler.submit(Work(ref, "a"))
+
+    async with running(step, stored="x") as scheduler:
+        scheduler.submit(Work(BUSY, "a"))
+        scheduler.wake(BUSY)
+        await eventually(lambda: len(steps) > 10)
+        assert "x" in steps
+
+
 async def test_more_than_the_queue_holds_is_found_in_the_store():
     async with running(steps := Recorder(), stored="xy") as scheduler:
         scheduler.submit(Work(BUSY, "a" * (MOST_ITEMS + 1)))

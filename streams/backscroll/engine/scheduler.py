@@ -160,17 +160,21 @@ class FairScheduler(Generic[Item]):
         if not self._batching:
             self._to_recover.discard(ref)
             return await step(profile, ())
-        if ref in self._to_recover and ref not in self._items:
+        waiting = self._items.get(ref, ())
+        items = self._batching.take(waiting)
+        # Judged before the step: steady traffic adds to the queue during each, and would starve recovery.
+        caught_up = len(items) == len(waiting)
+        if items:
+            # They stay first in the queue until the step has succeeded.
+            if await step(profile, items) is not None:
+                self._to_recover.add(ref)
+            self._remove_first(ref, len(items))
+        if caught_up and ref in self._to_recover:
             self._to_recover.remove(ref)
             found, more = await self._batching.recover(profile)
             self._add(ref, found)
             if more:
                 self._to_recover.add(ref)
-        if items := self._batching.take(self._items.get(ref, ())):
-            # They stay first in the queue until the step has succeeded.
-            if await step(profile, items) is not None:
-                self._to_recover.add(ref)
-            self._remove_first(ref, len(items))
         return 0 if ref in self._items or ref in self._to_recover else None
 
     def _add(self, ref: ProfileRef, items: Sequence[Item]) -> None:
