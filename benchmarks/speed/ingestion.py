@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from backscroll.inference.embedder_factory import make_embedder
+from backscroll.engine.services import make_embedder
 from backscroll.settings import Settings
 from benchmarks.speed.bench import Bench, fill
 from benchmarks.speed.deployment import connected

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from backscroll.inference.embedder_factory import make_embedder
+from backscroll.engine.services import make_embedder
 from backscroll.settings import Settings
 from benchmarks.peers import Mem0
 from benchmarks.retrieval.exams import Exam

@@ -9,7 +9,7 @@ import pytest
 
 import backscroll
 from backscroll.engine.dispatch import HANDLERS
-from backscroll.engine.handlers import MessageWrite
+from backscroll.engine.handlers.messages import MessageWrite
 from backscroll.model.requests import OPERATIONS
 
 HEAVY = {"faust", "onnxruntime", "fastembed", "openai", "opensearchpy", "aiokafka", "fastapi"}

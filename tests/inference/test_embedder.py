@@ -8,7 +8,7 @@ import pytest
 from pydantic import SecretStr
 
 from backscroll import InvalidInput, Unavailable
-from backscroll.inference.embedder_factory import make_embedder
+from backscroll.engine.services import make_embedder
 from backscroll.inference.errors import ModelMisconfigured
 from backscroll.settings import Settings
 from infra.harness.model_server import Fault, Raw
@@ -21,7 +21,7 @@ def embed_in_a_process(model, **environment):
     program = """
 import asyncio, sys
 from backscroll import Unavailable
-from backscroll.inference.embedder_factory import make_embedder
+from backscroll.engine.services import make_embedder
 from backscroll.settings import Settings
 embedder = make_embedder(Settings.load())
 assert not {"fastembed", "onnxruntime", "openai"} & set(sys.modules)

@@ -5,15 +5,12 @@ from typing import Annotated
 
 import typer
 
-from backscroll.cli import corrections, dead_letters, memories, profiles, recall, transfer, watch
+from backscroll.cli import corrections, dead_letters, memories, profiles, transfer, watch
 from backscroll.cli.demo import demo
 from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
-from backscroll.cli.mcp import mcp
-from backscroll.cli.reindex import reindex
-from backscroll.cli.serve import serve
+from backscroll.cli.servers import mcp, serve, worker
 from backscroll.cli.shell import exit_on_error, say
-from backscroll.cli.worker import worker
 
 app = typer.Typer(
     help="Memory that lasts, for team chats and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
@@ -43,13 +40,13 @@ _USE, _CORRECT, _RUN = "Use", "Correct and move", "Run"
 
 app.command(rich_help_panel=_USE)(demo)
 app.command(rich_help_panel=_USE)(ingest)
-app.command(rich_help_panel=_USE)(recall.recall)
+app.command(rich_help_panel=_USE)(memories.recall)
 app.command(rich_help_panel=_USE)(memories.remember)
 app.command("list", rich_help_panel=_USE)(memories.list_memories)
 app.command("get", hidden=True)(memories.show)
 app.command(rich_help_panel=_USE)(memories.show)
 app.command(rich_help_panel=_USE)(memories.history)
-app.command(rich_help_panel=_USE)(recall.summary)
+app.command(rich_help_panel=_USE)(memories.summary)
 app.command(rich_help_panel=_USE)(profiles.status)
 app.command(rich_help_panel=_USE)(profiles.flush)
 app.command(rich_help_panel=_USE)(profiles.profiles)
@@ -64,7 +61,7 @@ app.command(rich_help_panel=_CORRECT)(corrections.consolidate)
 app.command(rich_help_panel=_CORRECT)(corrections.reextract)
 app.command(rich_help_panel=_CORRECT)(transfer.export)
 app.command(rich_help_panel=_CORRECT)(transfer.restore)
-app.command(rich_help_panel=_CORRECT)(reindex)
+app.command(rich_help_panel=_CORRECT)(transfer.reindex)
 
 app.command(rich_help_panel=_RUN)(worker)
 app.command(rich_help_panel=_RUN)(serve)

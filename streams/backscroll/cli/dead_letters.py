@@ -10,8 +10,7 @@ from backscroll import Profile
 from backscroll.cli.display import one_line
 from backscroll.cli.shell import FAILURE, JsonOption, emit, warn
 from backscroll.client.connection import transport_for
-from backscroll.client.pages import pages
-from backscroll.client.transport import Transport, opened
+from backscroll.client.transport import Transport, opened, pages
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
 from backscroll.model.requests import ListFailures, ListNamespaces
 from backscroll.model.results import Failure

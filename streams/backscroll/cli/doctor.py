@@ -132,7 +132,7 @@ async def _index(settings: Settings) -> str:
 
 
 async def _embedder(settings: Settings) -> str:
-    from backscroll.inference.embedder_factory import make_embedder
+    from backscroll.engine.services import make_embedder
 
     embedder = make_embedder(settings)
     try:

@@ -1,23 +1,29 @@
-"""`backscroll export` and `backscroll restore`: a profile as JSON Lines."""
+"""`backscroll export` and `restore` move a profile as JSON Lines; `reindex` moves the store to a model."""
 
+import asyncio
 import gzip
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import orjson
 import typer
+from rich.console import Console
 
 import backscroll
 from backscroll.cli import shell
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
 from backscroll.model.results import Changed
 from backscroll.model.wire import quote_value
+from backscroll.settings import Settings
 from backscroll.sources.files import STDIN, File, open_path
 from backscroll.sources.reader import Problem
+
+if TYPE_CHECKING:
+    from backscroll.store.interface import Store
 
 # A profile with nothing in it exports only its header and its end.
 _FRAMING_RECORDS = 2
@@ -112,3 +118,28 @@ async def _records(source: File) -> AsyncIterator[Any]:
         except orjson.JSONDecodeError:
             cause = "is not JSON" if line.endswith("\n") else "is not JSON; the export may be cut short"
             raise InvalidInput(f"line {number}: {cause}") from None
+
+
+def reindex(as_json: shell.JsonOption = False) -> None:
+    """Move the whole store to BACKSCROLL_EMBEDDING_MODEL. If it is interrupted, run it again."""
+    from backscroll.engine.reindex import reindex as move
+
+    with shell.exit_on_error(), Console(stderr=True).status("Embedding") as status:
+        settings = Settings.load()
+        count = asyncio.run(move(settings, _store(settings), lambda n: status.update(f"Embedded {n:,}")))
+    text = f"Embedded {count:,} messages and memories. The store now uses {settings.embedding_model}."
+    shell.emit(Changed(count=count), as_json, text)
+
+
+def _store(settings: Settings) -> "Store":
+    if settings.transport == "embedded":
+        from backscroll.store.sqlite import SqliteStore
+
+        return SqliteStore(settings.home)
+    if settings.transport == "kafka":
+        from backscroll.store.opensearch import OpenSearchStore
+
+        return OpenSearchStore(settings)
+    raise InvalidInput(
+        "reindex works on the store itself: run it on the server, with BACKSCROLL_URL unset or kafka://"
+    )

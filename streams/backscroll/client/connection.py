@@ -5,9 +5,8 @@ from typing import Self
 
 from pydantic import SecretStr
 
-from backscroll.client.pages import pages
 from backscroll.client.profile import Profile
-from backscroll.client.transport import Transport
+from backscroll.client.transport import Transport, pages
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef

@@ -19,8 +19,7 @@ from backscroll.client.batches import (
     request_batches,
     validated,
 )
-from backscroll.client.pages import pages
-from backscroll.client.transport import Transport
+from backscroll.client.transport import Transport, pages
 from backscroll.lifecycle.backup.archive import checked
 from backscroll.model import requests
 from backscroll.model.errors import Unavailable

@@ -25,3 +25,13 @@ async def opened(transport: Transport) -> AsyncIterator[Transport]:
         yield transport
     finally:
         await transport.close()
+
+
+async def pages(transport: Transport, ref: ProfileRef, request: Request[R]) -> AsyncIterator[R]:
+    """Follows a paged operation's cursor to its end."""
+    while True:
+        page = await transport.call(ref, request)
+        yield page
+        if not (cursor := getattr(page, "cursor", None)):
+            return
+        request = request.model_copy(update={"cursor": cursor})

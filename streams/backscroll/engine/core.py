@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Self
 
 from backscroll import metrics
 from backscroll.batching import batched
-from backscroll.engine import handlers
 from backscroll.engine.dispatch import HANDLERS, Call, Outcome
+from backscroll.engine.handlers.messages import MessageWrite, can_share_a_write, write_messages
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
 from backscroll.inference.endpoint import load_client
-from backscroll.memories.outbox import Outbox
+from backscroll.memories.context import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import ProfileRef
@@ -82,8 +82,8 @@ class Engine:
 
     async def _write_run(self, ref: ProfileRef, run: list[Any]) -> tuple[list[Any], list[MessageRecord]]:
         request, stamp = run[0]
-        if isinstance(request, handlers.MessageWrite):
-            return await handlers.write_messages(self.stages.profile(ref), run)
+        if isinstance(request, MessageWrite):
+            return await write_messages(self.stages.profile(ref), run)
         return [await self._handle(ref, request, stamp)], []
 
     async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
@@ -94,7 +94,7 @@ class Engine:
 def _share_of_run(write: Write) -> int:
     """Consecutive writes of messages go together. Any other write fills a run alone."""
     request, _ = write
-    return max(1, _messages_in(request)) if handlers.can_share_a_write(request) else RUN_MESSAGES
+    return max(1, _messages_in(request)) if can_share_a_write(request) else RUN_MESSAGES
 
 
 def _messages_in(request: Request[Any]) -> int:

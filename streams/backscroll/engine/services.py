@@ -6,7 +6,8 @@ from typing import Any, Self
 from backscroll.engine.vectors import StoreEmbedder
 from backscroll.inference.chat import ChatModel, make_chat_model
 from backscroll.inference.embedder import Embedder
-from backscroll.inference.embedder_factory import make_embedder
+from backscroll.inference.local_embedder import LocalEmbedder
+from backscroll.inference.remote_embedder import RemoteEmbedder
 from backscroll.pipeline.extract.by_rules import RuleExtractor
 from backscroll.pipeline.extract.extractor import Extractor
 from backscroll.settings import Settings
@@ -42,3 +43,10 @@ def _extractor(chat: ChatModel | None, embedder: Embedder) -> Extractor[Any]:
     from backscroll.pipeline.extract.by_model import ModelExtractor
 
     return ModelExtractor(chat, embedder)
+
+
+def make_embedder(settings: Settings) -> Embedder:
+    """Does no I/O: the model is loaded when it is first needed."""
+    if settings.embedding_base_url:
+        return RemoteEmbedder(settings)
+    return LocalEmbedder(settings.embedding_model, settings.model_cache)

@@ -8,8 +8,7 @@ from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
-from backscroll.memories.context import ProfileContext
-from backscroll.memories.outbox import Outbox
+from backscroll.memories.context import Outbox, ProfileContext
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
 from backscroll.pipeline.embed import one_step

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from backscroll.batching import batched
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.errors import ModelDown
 from backscroll.model.errors import InvalidInput
@@ -62,12 +63,11 @@ class LocalEmbedder:
         # A call queues few turns at once, so that a short one never waits for the whole of a long one.
         lanes = asyncio.Semaphore(_THREADS + 1)
 
-        async def turn(start: int) -> Vectors:
+        async def turn(some: list[str]) -> Vectors:
             async with lanes:
-                some = texts[start : start + _TURN_TEXTS]
                 return await loop.run_in_executor(_background, _passages, model, some)
 
-        return np.concatenate(await asyncio.gather(*map(turn, range(0, len(texts), _TURN_TEXTS))))
+        return np.concatenate(await asyncio.gather(*map(turn, batched(texts, _TURN_TEXTS))))
 
     async def embed_query(self, text: str) -> Vectors:
         return await asyncio.get_running_loop().run_in_executor(_queries, _query, await self._model(), text)

@@ -15,7 +15,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from backscroll.model.errors import BackscrollError, InvalidInput, Unauthorized, Unavailable
 from backscroll.settings import Settings
-from backscroll.tasks import stop
+from backscroll.tasks import stop, stopping
 
 DEFAULT_URL = "kafka://127.0.0.1:9092"
 CONNECT_SECONDS = 5
@@ -42,14 +42,11 @@ class Cluster:
             raise InvalidInput("BACKSCROLL_URL must be like kafka://host:9092,other:9092") from None
         attempts = [asyncio.create_task(cluster._greet(host, port)) for host, port, _ in hosts]
         failures = []
-        try:
+        async with stopping(attempts):
             for attempt in asyncio.as_completed(attempts):
                 if (failure := await attempt) is None:
                     return cluster
                 failures.append(failure)
-        finally:
-            for task in attempts:
-                task.cancel()
         raise failures[0]
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from backscroll.batching import batched
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise
@@ -28,10 +29,8 @@ async def propagate_changes(
     """Updates what cites these edited or deleted messages."""
     if not stale:
         return
-    for start in range(0, len(stale), PAGE):
-        await propagate_to_tagged(
-            profile, [tags.cites(message.id) for message in stale[start : start + PAGE]]
-        )
+    for page in batched(stale, PAGE):
+        await propagate_to_tagged(profile, [tags.cites(message.id) for message in page])
     if scrub:
         await profile.records.scope.scrub()
     mended = {message.id: (message.revision, message.reread) for message in stale}

@@ -1,12 +1,23 @@
 """What a step needs in order to work on one profile."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from backscroll.memories.outbox import Outbox
 from backscroll.model.ids import ProfileRef
+from backscroll.model.memory import Memory
 from backscroll.store.collection import Collection
 from backscroll.store.tags import Stage
+
+
+class Outbox(Protocol):
+    """Tells the world outside the store. Both calls return once that is durable, or raise `Unavailable`."""
+
+    async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
+        """Tells the profile's owner that these chunks are stored and pending."""
+
+    async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
+        """Puts memories on the change feed, by id. None means deleted."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ async def embed(profile: ProfileContext, embedder: Embedder, records: Sequence[S
             vectors = await _vectors(embedder, part)
         await _attach(profile, embedder.name, part, vectors)
 
-    await together(*(embed_part(due[at : at + PART_RECORDS]) for at in range(0, len(due), PART_RECORDS)))
+    await together(*map(embed_part, batched(due, PART_RECORDS)))
 
 
 async def _vectors(embedder: Embedder, records: Sequence[S]) -> dict[str, Vectors]:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
+from backscroll.batching import batched
 from backscroll.model.clock import Stamp
 from backscroll.store.indexing import Searchable, to_document
 from backscroll.store.interface import Put, Remove, Scope, Stored, Token, Vectors, Where
@@ -100,7 +101,7 @@ class Collection:
         return written
 
     async def _write(self, records: Sequence[T], vectors: Mapping[str, Vectors]) -> list[Token | None]:
-        *parts, last = (records[at : at + PART_RECORDS] for at in range(0, len(records), PART_RECORDS))
+        *parts, last = batched(records, PART_RECORDS)
         prepare = partial(map_in_slices, partial(_put, vectors))
         sent: list[asyncio.Task[list[Token | None]]] = []
         async with stopping(sent):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from backscroll.client.transport import Transport
+from backscroll.client.transport import Transport, opened
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.network import is_loopback
 from backscroll.model.wire import quote_value
@@ -52,12 +52,9 @@ async def listening(transport: Transport, tokens: Tokens, host: str, port: int) 
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     with _bind(host, port) as listener:
-        await transport.open()
-        try:
+        async with opened(transport):
             name = f"[{host}]" if ":" in host else host
             yield BoundServer(f"http://{name}:{listener.getsockname()[1]}", uvicorn.Server(config), listener)
-        finally:
-            await transport.close()
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -63,10 +63,6 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
             for index, message in enumerate(messages)
             if not message.is_blank
         ]
-    return _revisions(request, stamp)
-
-
-def _revisions(request: Edit | DeleteMessage, stamp: Stamp) -> list[Callable[[], MessageRecord]]:
     given, session_id = request.external_id, request.session_id
     if isinstance(request, Edit):
         return [partial(edit_record, session_id, given, request.content, request.edited_at, stamp)]

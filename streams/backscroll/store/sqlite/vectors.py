@@ -7,6 +7,7 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
+from backscroll.batching import batched
 from backscroll.store.interface import Kind, Vectors, Where
 from backscroll.store.sqlite import filters
 from backscroll.store.sqlite.reads import Ranking, rows
@@ -75,8 +76,8 @@ class Matrix:
         owners[np.isin(owners, changes[:, 1])] = _GONE
         ours = changes[changes[:, 2] == self._dimensions]
         self._make_room(int(ours[:, 3].sum()) // (4 * self._dimensions))
-        for start in range(0, len(ours), _DOCUMENTS_PER_LOAD):
-            self._load(db, ours[start : start + _DOCUMENTS_PER_LOAD, 1].tolist())
+        for numbers in batched(ours[:, 1].tolist(), _DOCUMENTS_PER_LOAD):
+            self._load(db, numbers)
         self._written = int(changes[:, 0].max())
 
     def _load(self, db: Connection, numbers: list[int]) -> None:

@@ -1,13 +1,16 @@
-"""Forgetting and deleting memories, sessions and profiles."""
+"""Changing what is stored: forgetting, deleting, consolidating, and giving old messages to a model."""
 
-from backscroll.engine.dispatch import Call, handles
-from backscroll.engine.handlers.browsing import find_memory
+from backscroll.engine.dispatch import Call, DeferredResult, handles
+from backscroll.engine.handlers.reading import find_memory
 from backscroll.lifecycle import forget as forgetting
+from backscroll.lifecycle.consolidate import by_meaning, by_wording
 from backscroll.lifecycle.erase import erase
+from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.memories.versions import to_memory
+from backscroll.model.errors import InvalidInput
 from backscroll.model.memory import Memory
-from backscroll.model.requests import Delete, DeleteProfile, DeleteSession, Forget
-from backscroll.model.results import Done
+from backscroll.model.requests import Consolidate, Delete, DeleteProfile, DeleteSession, Forget, Reextract
+from backscroll.model.results import Changed, Done
 from backscroll.store import tags
 from backscroll.store.records import MessageRecord, ProfileRecord
 
@@ -38,3 +41,24 @@ async def delete_profile(call: Call, _: DeleteProfile) -> Done:
     entry = await call.profile.catalog.one(ProfileRecord, call.profile.ref.scope)
     await erase(call.profile, None, call.stamp)
     return Done(found=entry is not None)
+
+
+@handles(Consolidate)
+async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Changed]:
+    profile, chat = call.profile, call.services.chat
+    count = await by_wording(profile, call.stamp)
+    if chat is None:
+        return Changed(count=count)
+
+    async def with_model() -> Changed:
+        more = await by_meaning(profile, call.stamp, chat, call.services.embedder)
+        return Changed(count=count + more)
+
+    return DeferredResult(with_model)
+
+
+@handles(Reextract)
+async def reextract(call: Call, _: Reextract) -> Changed:
+    if call.services.chat is None:
+        raise InvalidInput("extracting again needs a model, and none is named: set BACKSCROLL_LLM_MODEL")
+    return Changed(count=await queue_for_model(call.profile, call.stamp))

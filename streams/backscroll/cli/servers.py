@@ -1,16 +1,32 @@
-"""`backscroll serve`"""
+"""The commands that run until they are stopped: `backscroll worker`, `serve` and `mcp`."""
 
 import asyncio
 import logging
 import signal
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from backscroll.cli.shell import exit_on_error, warn
+from backscroll.cli.shell import ProfileArgument, exit_on_error, warn, with_profile
 from backscroll.client.connection import transport_for
 from backscroll.model.errors import InvalidInput
 from backscroll.settings import Settings
+
+
+class Role(StrEnum):
+    INGEST = "ingest"
+    RECALL = "recall"
+
+
+def worker(
+    role: Annotated[Role | None, typer.Option(help="Do only this. By default a worker does both.")] = None,
+) -> None:
+    """Process the Kafka topics into OpenSearch, and answer questions."""
+    from backscroll.agents.worker import run_worker
+
+    roles = [role] if role else list(Role)
+    raise typer.Exit(run_worker(Settings.load(), {role.value for role in roles}))
 
 
 def serve(
@@ -36,3 +52,12 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
             signal.signal(number, lambda *_: server.stop())
         warn(f"Serving at {server.url}" + ("" if tokens.required else " (no token set: this machine only)"))
         await server.serve()
+
+
+def mcp(profile: ProfileArgument) -> None:
+    """Give an agent this profile as MCP tools, on stdin and stdout."""
+    from backscroll.mcp.server import serve_stdio
+
+    # The SDK reads stdin in a thread that cannot be cancelled, so Ctrl-C would wait for another line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with_profile(profile, serve_stdio)

@@ -1,4 +1,4 @@
-"""Listing memories, and reading one with its history and its sources."""
+"""Answering a question, summarising, listing memories, and reading one with its history and its sources."""
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import fitting, from_cursor, to_cursor
@@ -8,11 +8,24 @@ from backscroll.memories.versions import derive, to_memory
 from backscroll.model.errors import NotFound
 from backscroll.model.limits import EXCERPT_BYTES
 from backscroll.model.memory import Memory, StoredMessage
-from backscroll.model.requests import Context, Get, History, List
-from backscroll.model.results import MemoryPage, MessagePage
+from backscroll.model.requests import Context, Get, History, List, Recall, Summarize
+from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Summary
 from backscroll.model.wire import quote_value
+from backscroll.recall.pipeline import recall
+from backscroll.recall.summary import summary
 from backscroll.store import tags
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
+
+
+@handles(Recall)
+async def answer(call: Call, request: Recall) -> RecallResult:
+    services = call.services
+    return await recall(call.profile.records, request, services.embedder, services.chat, services.settings)
+
+
+@handles(Summarize)
+async def summarize(call: Call, request: Summarize) -> Summary:
+    return Summary(summary=await summary(call.profile, request.session_id, request.max_characters))
 
 
 async def find_memory(profile: ProfileContext, id: str) -> MemoryRecord:
