@@ -24,8 +24,15 @@ def old_store(sqlite_backend):
     return sqlite_backend
 
 
+def as_far_as(old, new):
+    """`new`, without the fields that `old` does not have."""
+    if isinstance(old, dict):
+        return {name: as_far_as(old[name], new[name]) for name in old}
+    return [as_far_as(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 async def assert_is_the_sample(team, records):
-    assert await exported(team) == records
+    assert as_far_as(records, await exported(team)) == records
     assert "Helix" in (await team.recall("What is Ana's favourite editor?")).answer
     channels = {name for found in (await team.recall("gateway port")).candidates for name in found.channels}
     assert {"text", "vector"} <= channels

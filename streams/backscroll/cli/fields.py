@@ -9,6 +9,8 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
+from backscroll.model.errors import InvalidInput
+from backscroll.model.fields import read_fields
 from backscroll.model.requests import Request
 from backscroll.model.wire import parse_moment
 
@@ -44,6 +46,8 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     if kind is datetime:
         # It stays text, since only the request knows whether a day means its start or its end.
         kind, details = str, details | {"metavar": "TIME", "callback": _check_time}
+    if get_origin(kind) is dict:
+        kind, details = dict, details | {"metavar": "JSON", "parser": _json_object}
     if field.is_required():
         declared = typer.Argument(metavar=_ARGUMENTS.get(name, name.upper()), help=field.description)
     else:
@@ -61,6 +65,13 @@ def _plain_type(annotation: Any) -> Any:
     while get_origin(annotation) in (Annotated, Union, UnionType):
         annotation = get_args(annotation)[0]
     return annotation
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return read_fields(text.encode(errors="replace"), "it")
+    except InvalidInput as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def _check_time(value: str | None) -> str | None:

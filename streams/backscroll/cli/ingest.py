@@ -155,6 +155,8 @@ def _print_report(history: History, receipt: Receipt, status: Status, as_json: b
     for note, files in history.notes.items():
         others = f" (and {len(files) - 1:,} more)" if len(files) > 1 else ""
         shell.warn(f"{files[0]}{others}: {note.text}")
+    if receipt.dropped:
+        shell.warn(f'{receipt.dropped:,} entries of "metadata" or "replyTo" did not fit, and were left out')
     if status.problem and (status.failed or status.blocked):
         shell.warn(f"backscroll: {status.problem}")
 

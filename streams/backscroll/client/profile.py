@@ -72,6 +72,7 @@ class Profile:
             total.accepted += receipt.accepted
             total.duplicates += receipt.duplicates
             total.skipped += receipt.skipped
+            total.dropped += receipt.dropped
             total.pending += receipt.pending
         total.session_id = total.session_id or session_id
         if wait:
@@ -80,7 +81,14 @@ class Profile:
         return total
 
     async def remember(
-        self, content: str, session_id: str | None = None, author: str | None = None, timestamp: When = None
+        self,
+        content: str,
+        session_id: str | None = None,
+        author: str | None = None,
+        timestamp: When = None,
+        *,
+        author_id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Memory:
         """Stores one memory in these words. It can replace, restate or bring back an earlier one."""
         return await self._call(
@@ -88,7 +96,9 @@ class Profile:
             content=content,
             session_id=session_id,
             author=author,
+            author_id=author_id,
             timestamp=timestamp,
+            metadata=metadata,
             request_id=uuid.uuid4().hex,
         )
 

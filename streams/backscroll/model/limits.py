@@ -8,6 +8,9 @@ QUERY_BYTES = 8 * KIB
 NAME_CHARACTERS = 256
 NAMESPACE_CHARACTERS = 32
 URL_CHARACTERS = 2048
+METADATA_KEYS = 16
+# Every source of a memory or candidate repeats it, and a reply must still fit in a record.
+METADATA_BYTES = 4 * KIB
 
 BATCH_MESSAGES = 1000
 HTTP_BODY_BYTES = 32 * MIB

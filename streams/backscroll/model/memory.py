@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from backscroll.model.message import Role
+from backscroll.model.metadata import Metadata
 from backscroll.model.wire import Wire
 
 MemoryType = Literal["fact", "event", "instruction", "task"]
@@ -19,8 +20,10 @@ class Source(Wire):
     external_id: str | None = None
     session_id: str
     author: str | None = None
+    author_id: str | None = None
     timestamp: datetime
     url: str | None = None
+    metadata: Metadata = Field(default_factory=dict)
 
 
 class Memory(Wire):

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, WithJsonSchema, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import digest
-from backscroll.model.limits import URL_CHARACTERS
+from backscroll.model.limits import RECORD_BYTES, URL_CHARACTERS
+from backscroll.model.metadata import Metadata, fitting_metadata
 from backscroll.model.parts import spoken_text, tool_text
 from backscroll.model.wire import OptionalMoment, OptionalName, Text, Wire, describe
 
@@ -15,6 +17,8 @@ Role = Literal["user", "assistant", "system", "tool"]
 
 _ROLE_ALIASES = {None: "user", "developer": "system", "function": "tool"}
 _TEXT_OR_PARTS = WithJsonSchema({"type": ["string", "array"], "items": {"type": ["string", "object"]}})
+_OPTIONAL_NAME: TypeAdapter[str | None] = TypeAdapter(OptionalName)
+_DROPPABLE = frozenset(["metadata", "replyTo", "reply_to", "droppedEntries", "dropped_entries"])
 
 
 class Message(Wire):
@@ -31,10 +35,16 @@ class Message(Wire):
     """With the session, names the message through all its edits."""
     thread_id: OptionalName = None
     """The external id of the message that opened the thread."""
+    reply_to: OptionalName = None
+    """The external id of the message that this one answers."""
     url: Annotated[str, Field(max_length=URL_CHARACTERS)] | None = None
     timestamp: OptionalMoment = None
     """When it was said. Absent, it is the time of acceptance."""
     edited_at: OptionalMoment = None
+    metadata: Metadata | None = None
+    """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
+    dropped_entries: SkipJsonSchema[int] = Field(default=0, repr=False)
+    """What did not fit. It travels with the message, since a client validates it before the worker does."""
 
     if not TYPE_CHECKING:
 
@@ -67,6 +77,22 @@ class Message(Wire):
         if isinstance(content, str) and data.get("role", "user") == "user":
             raise ValueError('"content" is empty')
         return {**data, "content": ""} if content is None and role in ("assistant", "tool") else data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_misfits(cls, data: Any) -> Any:
+        """Platforms have fields of these names in shapes of their own, which must not cost the message."""
+        if not isinstance(data, dict) or _DROPPABLE.isdisjoint(data):
+            return data
+        metadata, dropped = fitting_metadata(data.get("metadata"))
+        try:
+            reply_to = _OPTIONAL_NAME.validate_python(data.get("replyTo", data.get("reply_to")))
+        except ValidationError:
+            reply_to, dropped = None, dropped + 1
+        if type(earlier := data.get("droppedEntries", data.get("dropped_entries"))) is int:
+            dropped += min(max(earlier, 0), RECORD_BYTES)
+        rest = {name: value for name, value in data.items() if name not in _DROPPABLE}
+        return {**rest, "metadata": metadata or None, "replyTo": reply_to, "droppedEntries": dropped}
 
     @property
     def is_blank(self) -> bool:

@@ -11,6 +11,7 @@ from backscroll.model import limits, results
 from backscroll.model.errors import InvalidInput
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.message import Message
+from backscroll.model.metadata import FittingMetadata
 from backscroll.model.wire import (
     Content,
     Name,
@@ -85,8 +86,12 @@ class Remember(Write[Memory]):
     """A name for the conversation, by which its memories can be listed later."""
     author: OptionalName = None
     """Who said it. "I" and "my" in the content then mean this person."""
+    author_id: OptionalName = None
+    """Their id on the platform, which tells two people of one name apart."""
     timestamp: OptionalMoment = None
     """When it was said, in ISO 8601."""
+    metadata: FittingMetadata | None = None
+    """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
     request_id: OptionalName = None
     """Requests with the same id count as one, so that sending one again is safe."""
 

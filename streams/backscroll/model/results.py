@@ -26,6 +26,8 @@ class Receipt(Wire):
     """Messages that changed nothing: stored before, edited since, or deleted."""
     skipped: int = 0
     """Messages with no text."""
+    dropped: int = 0
+    """Entries of `metadata`, and values of `replyTo`, that did not fit. Their messages were kept."""
     pending: int = 0
     failed: int = 0
 

@@ -3,17 +3,23 @@
 import re
 from datetime import datetime
 
-from backscroll.language.secrets import mask_secrets
+import orjson
+
+from backscroll.language.secrets import MASK, mask_secrets
 from backscroll.language.sentences import sentence_spans
 from backscroll.language.terms import normalised
 from backscroll.model import clock
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import content_id, named_message_id
 from backscroll.model.message import Message
+from backscroll.model.metadata import Metadata, MetadataValue
 from backscroll.store.records import Forgotten, MessageRecord, Span
 
 # What an edit that arrives before its message cannot know.
-_FROM_THE_ORIGINAL = ("role", "author", "author_id", "thread_id", "url", "said_at", "utc_offset", "arrival")
+_FROM_THE_ORIGINAL = (
+    *("role", "author", "author_id", "thread_id", "reply_to", "url", "metadata"),
+    *("said_at", "utc_offset", "arrival"),
+)
 
 
 def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
@@ -27,6 +33,8 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
         author=message.author,
         author_id=message.author_id,
         thread_id=message.thread_id,
+        reply_to=message.reply_to,
+        metadata=masked_metadata(message.metadata),
         url=message.url and mask_secrets(message.url),
         role=message.role,
         content=mask_secrets(message.content),
@@ -38,6 +46,21 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
         versions=(version,),
         edited=_edit_order(message.edited_at, message.content) if message.edited_at else "",
     )
+
+
+def masked_metadata(metadata: Metadata | None) -> Metadata | None:
+    """With its credentials masked, those too that only their key gives away."""
+
+    def text(key: str, value: str) -> str:
+        value = mask_secrets(value)
+        return value if mask_secrets(assigned := f"{key}={value}") == assigned else MASK
+
+    def masked(key: str, value: MetadataValue) -> MetadataValue:
+        if isinstance(value, list):
+            return [text(key, item) for item in value]
+        return text(key, value) if isinstance(value, str) else value
+
+    return {mask_secrets(key): masked(key, value) for key, value in metadata.items()} if metadata else None
 
 
 def edit_record(
@@ -81,6 +104,9 @@ def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | N
         )
         if new.content != stored.content:
             merged = _reworded(merged, new)
+        # An `edit` brings only text. Any other version is the whole message.
+        if not new.awaits_original:
+            merged = _relabelled(merged, new)
         if merged.awaits_original and merged.said_at != new.said_at:
             merged = invalidated(merged, new.revision).replace(said_at=new.said_at, utc_offset=new.utc_offset)
     return None if merged is stored else merged
@@ -96,6 +122,15 @@ def _wins(stored: MessageRecord, new: MessageRecord) -> bool:
 def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
     forgotten = still_forgotten(stored, new.content)
     return invalidated(stored, new.revision).replace(content=new.content, forgotten=forgotten)
+
+
+def _relabelled(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
+    stored = stored.replace(reply_to=new.reply_to or stored.reply_to)
+    # Compared as JSON, since to Python `True` equals 1.
+    if len({orjson.dumps(m.metadata, option=orjson.OPT_SORT_KEYS) for m in (stored, new)}) == 1:
+        return stored
+    # Its statements cite the old metadata.
+    return invalidated(stored, new.revision).replace(metadata=new.metadata)
 
 
 def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...]:

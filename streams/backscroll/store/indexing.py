@@ -12,6 +12,7 @@ from backscroll.store.records import (
     MarkerRecord,
     MemoryRecord,
     MessageRecord,
+    Origin,
     ProfileRecord,
     Record,
 )
@@ -70,6 +71,17 @@ def _sentences(text: str) -> list[str]:
     return pieces
 
 
+def origin_tags(origin: Origin) -> list[str]:
+    """The tags of a message's author and metadata, from the message or from a citation of it."""
+    found = [tags.author(origin.author)] if origin.author else []
+    if origin.author_id:
+        found.append(tags.author_id(origin.author_id))
+    for key, value in (origin.metadata or {}).items():
+        items = dict.fromkeys(value) if isinstance(value, list) else [value]
+        found += (tags.metadata(key, item) for item in items)
+    return found
+
+
 def _awaits_vectors(record: Searchable) -> list[str]:
     return [tags.DUE_EMBED] if not record.embedded and embedded_text(record) else []
 
@@ -80,6 +92,7 @@ def _index_message(message: MessageRecord, document: Document) -> None:
         found.append(tags.DUE_RECOVERY)
     if message.deleted:
         return
+    found += origin_tags(message)
     if not message.chunk:
         found.append(tags.DUE_WINDOW)
     if message.remembered:

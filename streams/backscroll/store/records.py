@@ -12,6 +12,7 @@ from backscroll.model.clock import Stamp, from_ms, sortable
 from backscroll.model.ids import digest
 from backscroll.model.memory import MemoryType, Source
 from backscroll.model.message import Role
+from backscroll.model.metadata import Metadata
 from backscroll.store.interface import Token
 from backscroll.store.shapes import Record as Record
 from backscroll.store.shapes import Shape
@@ -32,7 +33,9 @@ class Origin(Shape, kw_only=True):
     session_id: str
     external_id: str | None = None
     author: str | None = None
+    author_id: str | None = None
     url: str | None = None
+    metadata: Metadata | None = None
     said_at: int
     utc_offset: int = 0
     """Minutes."""
@@ -53,8 +56,10 @@ class Origin(Shape, kw_only=True):
             external_id=self.external_id,
             session_id=self.session_id,
             author=self.author,
+            author_id=self.author_id,
             timestamp=self.said,
             url=self.url,
+            metadata=self.metadata or {},
         )
 
 
@@ -80,8 +85,9 @@ class MessageRecord(Origin, Record, kw_only=True):
     token: Token | None = None
     content: str = ""
     role: Role = "user"
-    author_id: str | None = None
     thread_id: str | None = None
+    reply_to: str | None = None
+    """The external id of the message that it answers."""
     remembered: bool = False
     deleted: bool = False
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from backscroll.model.ids import digest
+from backscroll.model.metadata import MetadataItem
 
 Stage = Literal["window", "extract", "embed", "mend"]
 
@@ -47,6 +48,23 @@ def follows(message_id: str) -> str:
 def speaker(word: str) -> str:
     """One folded word of the author's name."""
     return f"speaker:{word}"
+
+
+@lru_cache(maxsize=4096)
+def author(name: str) -> str:
+    """The author's exact name. Like the next two it is hashed, so that it holds no text."""
+    return f"author:{digest(name)}"
+
+
+@lru_cache(maxsize=4096)
+def author_id(id: str) -> str:
+    return f"author-id:{digest(id)}"
+
+
+def metadata(key: str, item: MetadataItem) -> str:
+    """A key with its value, or with one item of its list. 1 and 1.0 are alike; "1" and true are not."""
+    value = int(item) if isinstance(item, float) and item.is_integer() else item
+    return f"meta:{digest(key, type(value).__name__, str(value))}"
 
 
 def cites(message_id: str) -> str:

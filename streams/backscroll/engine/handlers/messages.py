@@ -83,6 +83,7 @@ def _result(
         accepted=accepted,
         duplicates=len(changed) - accepted,
         skipped=len(request.messages) - len(changed),
+        dropped=sum(message.dropped_entries for message in request.messages),
         pending=accepted,
     )
 

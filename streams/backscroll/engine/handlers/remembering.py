@@ -27,7 +27,13 @@ LONGEST_POLL_SECONDS = 0.25
 
 @handles(Remember)
 async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
-    message = Message(content=request.content, author=request.author, timestamp=request.timestamp)
+    message = Message(
+        content=request.content,
+        author=request.author,
+        author_id=request.author_id,
+        timestamp=request.timestamp,
+        metadata=request.metadata,
+    )
     source = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp).replace(
         id=digest("remembered", request.request_id or call.stamp), remembered=True
     )

@@ -13,6 +13,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import EXPORT_FORMAT, named_message_id
 from backscroll.model.memory import Memory, MemoryType
 from backscroll.model.message import Role
+from backscroll.model.metadata import FittingMetadata
 from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, quote_value
 
 FORMAT = EXPORT_FORMAT
@@ -83,6 +84,8 @@ class ArchivedMessage(_Accepted):
     author_id: OptionalName = None
     external_id: OptionalName = None
     thread_id: OptionalName = None
+    reply_to: OptionalName = None
+    metadata: FittingMetadata | None = None
     url: Annotated[str, Field(max_length=limits.URL_CHARACTERS)] | None = None
     remembered: bool = False
     forgotten: tuple[ForgottenSpan, ...] = ()

@@ -88,6 +88,8 @@ def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.En
         author_id=message.author_id,
         external_id=message.external_id,
         thread_id=message.thread_id,
+        reply_to=message.reply_to,
+        metadata=message.metadata,
         url=message.url,
         remembered=message.remembered,
         forgotten=tuple(archive.ForgottenSpan(span=f.span, at=from_ms(f.at)) for f in message.forgotten),

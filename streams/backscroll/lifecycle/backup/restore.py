@@ -13,7 +13,12 @@ from backscroll.memories.markers import Markers, live_messages, mark_inherited, 
 from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
 from backscroll.pipeline.deduplicate import store_deduplicated
-from backscroll.pipeline.message_records import invalidated, still_forgotten, tombstone_record
+from backscroll.pipeline.message_records import (
+    invalidated,
+    masked_metadata,
+    still_forgotten,
+    tombstone_record,
+)
 from backscroll.store.records import ChainRecord, Forgotten, Inherited, Merge, MessageRecord, Statement
 
 # Stands for the chunk of a message that was extracted elsewhere.
@@ -81,6 +86,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
         return tombstone_record(entry.id, entry.session_id, accepted)
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
+        metadata=masked_metadata(entry.metadata),
         said_at=to_ms(entry.timestamp),
         utc_offset=offset_minutes(entry.timestamp),
         accepted=accepted,
@@ -101,7 +107,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
 
 _COPIED = {
     *("id", "session_id", "content", "role", "author", "author_id", "external_id", "thread_id", "url"),
-    *("remembered", "follows", "versions", "awaits_original"),
+    *("reply_to", "remembered", "follows", "versions", "awaits_original"),
 }
 
 
