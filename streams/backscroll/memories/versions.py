@@ -11,6 +11,9 @@ from backscroll.store.records import ChainRecord, MemoryRecord, Span, Statement,
 
 TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
 
+Runs = dict[str, list[Statement]]
+"""Each memory's id and statements, oldest first."""
+
 
 def time_order(statement: Statement) -> tuple[str, Span, str, str]:
     """Sorts a chain's statements in time order."""
@@ -18,12 +21,17 @@ def time_order(statement: Statement) -> tuple[str, Span, str, str]:
     return latest.order, latest.span, statement.claim, statement.content
 
 
-def version_runs(chain: ChainRecord) -> dict[str, list[Statement]]:
-    """Each memory's id and statements, oldest first. Neither depends on the order of arrival."""
+def run_key(statement: Statement) -> tuple[str, bool]:
+    """Equal for consecutive statements that make one memory."""
+    return statement.claim, statement.forgotten_at is None
+
+
+def version_runs(chain: ChainRecord) -> Runs:
+    """Neither the ids nor the statements depend on the order of arrival."""
     ordered = sorted(chain.statements, key=time_order)
     ids: dict[str, Iterator[str]] = {}
     found = {}
-    for (claim, _), run in itertools.groupby(ordered, key=lambda s: (s.claim, s.forgotten_at is None)):
+    for (claim, _), run in itertools.groupby(ordered, key=run_key):
         found[next(ids.setdefault(claim, _memory_ids(chain, claim)))] = list(run)
     return found
 
@@ -36,7 +44,11 @@ def _memory_ids(chain: ChainRecord, claim: str) -> Iterator[str]:
 
 def derive(chain: ChainRecord) -> list[MemoryRecord]:
     """The chain's memories, oldest first."""
-    versions = list(version_runs(chain).items())
+    return memories_of(version_runs(chain))
+
+
+def memories_of(runs: Runs) -> list[MemoryRecord]:
+    versions = list(runs.items())
     return [
         _memory(id, run, newer) for (id, run), newer in zip(versions, [*versions[1:], None], strict=False)
     ]
