@@ -235,6 +235,17 @@ channels:
             key:
               type: string
               description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      messages:
+        summary: Page through what was said, oldest first.
+        payload:
+          $ref: ./schemas/requests/messages.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       get:
         summary: One memory.
         payload:

@@ -39,6 +39,10 @@ REPLY_HEADERS = {
     replies.NEST_DISPOSED_HEADER: f"Present if the request had `{replies.TOPIC_HEADER}`.",
     replies.CONTENT_TYPE_HEADER: "`application/json`",
 }
+REPLY_NOTES = {
+    "applied": "The request's filters, and `profiles`. A worker that leaves one out did not apply it.",
+    "ignored": "The request's unknown fields.",
+}
 DEAD_LETTER_HEADERS = {
     dead_letters.CODE_HEADER: "The error's code.",
     dead_letters.REASON_HEADER: "What was wrong.",
@@ -52,7 +56,8 @@ DEAD_LETTER_HEADERS = {
 
 def request_schema(kind: type[Request[Any]]) -> Json:
     schema = kind.model_json_schema()
-    schema["properties"] = {"op": {"const": kind.op}, **schema.get("properties", {})}
+    op = {"enum": names} if len(names := kind.op_names()) > 1 else {"const": kind.op}
+    schema["properties"] = {"op": op, **schema.get("properties", {})}
     if kind is not Recall:
         schema["required"] = ["op", *schema.get("required", [])]
     return schema
@@ -72,9 +77,12 @@ def reply_schema() -> Json:
 
     result = {"type": "object", "description": "As in results/<op>.json."}
     error = object_of(code={"enum": sorted(error_codes())}, message={"type": "string"})
+    success = object_of(ok={"const": True}, result=result)
+    for name, text in REPLY_NOTES.items():
+        success["properties"][name] = {"type": "array", "items": {"type": "string"}, "description": text}
     return {
         "title": "Reply",
-        "oneOf": [object_of(ok={"const": True}, result=result), object_of(ok={"const": False}, error=error)],
+        "oneOf": [success, object_of(ok={"const": False}, error=error)],
     }
 
 

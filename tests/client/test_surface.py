@@ -10,6 +10,7 @@ import pytest
 import backscroll
 from backscroll.engine.dispatch import HANDLERS
 from backscroll.engine.handlers.messages import MessageWrite
+from backscroll.model.filters import FilterKeywords
 from backscroll.model.requests import OPERATIONS
 
 HEAVY = {"faust", "onnxruntime", "fastembed", "openai", "opensearchpy", "aiokafka", "fastapi"}
@@ -66,9 +67,11 @@ NOT_METHODS = {"deleteProfile", "context"}
 def test_a_profiles_method_takes_the_fields_of_its_request_with_the_same_defaults(op):
     parameters = inspect.signature(getattr(backscroll.Profile, METHODS.get(op, op))).parameters
     taken = {name: parameters[name].default for name in parameters.keys() - {"self", "wait", "timeout"}}
+    if taken.pop("where", None):
+        taken |= dict.fromkeys(FilterKeywords.__annotations__)
 
     assert taken == {
         name: inspect.Parameter.empty if field.is_required() else field.default
-        for name, field in OPERATIONS[op].model_fields.items()
+        for name, field in OPERATIONS[op].keywords().items()
         if (op, name) not in NOT_ARGUMENTS
     }

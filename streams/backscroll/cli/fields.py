@@ -6,11 +6,10 @@ from datetime import datetime
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+import orjson
 import typer
 from pydantic.fields import FieldInfo
 
-from backscroll.model.errors import InvalidInput
-from backscroll.model.fields import read_fields
 from backscroll.model.requests import Request
 from backscroll.model.wire import parse_moment
 
@@ -28,7 +27,7 @@ def with_fields(
 
     def decorate(command: Command) -> Command:
         profile, *own, _ = inspect.signature(command).parameters.values()
-        derived = [_parameter(*field) for field in request.model_fields.items() if field[0] not in without]
+        derived = [_parameter(*field) for field in request.keywords().items() if field[0] not in without]
         parameters = [profile, *derived, *own]
         # Typer reads both.
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -46,8 +45,13 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     if kind is datetime:
         # It stays text, since only the request knows whether a day means its start or its end.
         kind, details = str, details | {"metavar": "TIME", "callback": _check_time}
-    if get_origin(kind) is dict:
-        kind, details = dict, details | {"metavar": "JSON", "parser": _json_object}
+    elif get_origin(kind) is list:
+        kind, details = (
+            list[str],
+            details | {"metavar": "NAME", "help": f"{field.description} Repeat for each."},
+        )
+    elif get_origin(kind) is dict:
+        kind, details = str, details | {"metavar": "JSON", "callback": _json_object}
     if field.is_required():
         declared = typer.Argument(metavar=_ARGUMENTS.get(name, name.upper()), help=field.description)
     else:
@@ -67,11 +71,11 @@ def _plain_type(annotation: Any) -> Any:
     return annotation
 
 
-def _json_object(text: str) -> dict[str, Any]:
+def _json_object(value: str | None) -> dict[str, Any] | None:
     try:
-        return read_fields(text.encode(errors="replace"), "it")
-    except InvalidInput as error:
-        raise typer.BadParameter(str(error)) from None
+        return None if value is None else orjson.loads(value)
+    except orjson.JSONDecodeError:
+        raise typer.BadParameter('is not JSON, such as {"plan": "pro"}') from None
 
 
 def _check_time(value: str | None) -> str | None:

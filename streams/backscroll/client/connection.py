@@ -1,7 +1,8 @@
 """Connecting, and the operations that are about a namespace."""
 
+from collections.abc import Collection
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from pydantic import SecretStr
 
@@ -10,6 +11,7 @@ from backscroll.client.transport import Transport, pages
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
+from backscroll.model.results import RecallResult
 from backscroll.settings import Settings
 
 
@@ -35,6 +37,13 @@ class Client:
     def profile(self, name: str) -> Profile:
         """The profile of that name. It exists from its first write."""
         return Profile(self._opened, ProfileRef(self._namespace.namespace, name))
+
+    async def recall(self, query: str, profiles: Collection[str], **options: Any) -> RecallResult:
+        """One ranking and one answer from several profiles. The options are those of `Profile.recall`."""
+        names = requests.Recall.parse({"query": query, "profiles": profiles}).profiles
+        if not names:
+            raise InvalidInput('"profiles" is empty')
+        return await self.profile(names[0]).recall(query, profiles=names, **options)
 
     async def list_profiles(self) -> list[str]:
         """The names of the namespace's profiles, sorted."""

@@ -5,6 +5,7 @@ from typing import Any
 import httpx
 import orjson
 
+from backscroll.client.transport import check_applied
 from backscroll.model import errors
 from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
@@ -60,16 +61,25 @@ class HttpTransport:
             await http.aclose()
 
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
-        result = await self._send(
-            "POST",
-            f"operations/{request.op}",
-            writes=request.writes,
-            params={"namespace": ref.namespace, "profile": ref.name},
-            content=orjson.dumps(request.to_json()),
-        )
+        try:
+            result, applied = await self._send(
+                "POST",
+                f"operations/{request.sent_op}",
+                writes=request.writes,
+                params={"namespace": ref.namespace, "profile": ref.name},
+                content=orjson.dumps(request.to_json()),
+            )
+        except errors.NotFound as error:
+            if str(error).endswith(errors.UNKNOWN_ROUTE):
+                check_applied(request, ())
+            raise
+        check_applied(request, applied)
         return request.result_type().parse(result)
 
-    async def _send(self, method: str, path: str, *, writes: bool = False, **options: Any) -> object:
+    async def _send(
+        self, method: str, path: str, *, writes: bool = False, **options: Any
+    ) -> tuple[object, list[str]]:
+        """The result, and the conditions that were applied."""
         if self._http is None:
             raise Unavailable(f"the connection to {self._server} is not open")
         consequence = ". The write may still apply" if writes else ""
@@ -84,7 +94,7 @@ class HttpTransport:
         try:
             reply = orjson.loads(response.content)
             if reply["success"]:
-                return reply["result"]
+                return reply["result"], reply.get("applied", [])
             message = reply["errors"][0]["message"]
         except (ValueError, LookupError, TypeError):
             raise Unavailable(

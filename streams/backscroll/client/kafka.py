@@ -9,14 +9,15 @@ import orjson
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
+from backscroll.client.transport import check_applied
 from backscroll.kafka import replies
 from backscroll.kafka.connection import Cluster, close_consumer
 from backscroll.kafka.records import Headers
 from backscroll.kafka.sender import Outgoing, Sender
 from backscroll.kafka.topics import Topics
-from backscroll.model.errors import Unavailable
+from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import R, Request
+from backscroll.model.requests import R, Request, unknown_operation
 from backscroll.settings import Settings
 
 READ_AGAIN_SECONDS = 0.5
@@ -81,7 +82,14 @@ class KafkaTransport:
             ) from None
         finally:
             del self._waiting[correlation]
-        return request.result_type().parse(replies.decode_reply(value))
+        try:
+            result, applied = replies.decode_reply(value)
+        except InvalidInput as error:
+            if str(error) == str(unknown_operation(request.sent_op)):
+                check_applied(request, ())
+            raise
+        check_applied(request, applied)
+        return request.result_type().parse(result)
 
     async def _read(self, consumer: AIOKafkaConsumer) -> None:
         while True:

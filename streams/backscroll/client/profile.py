@@ -3,9 +3,8 @@
 import builtins
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from datetime import date, datetime
-from typing import Any, Literal
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from typing import Any, Literal, Unpack
 
 import orjson
 
@@ -23,18 +22,17 @@ from backscroll.client.transport import Transport, pages
 from backscroll.lifecycle.backup.archive import checked
 from backscroll.model import requests
 from backscroll.model.errors import Unavailable
+from backscroll.model.filters import FilterKeywords, When
 from backscroll.model.ids import ProfileRef
-from backscroll.model.memory import Memory, MemoryStatus, MemoryType
+from backscroll.model.memory import Memory, MemoryStatus, MemoryType, StoredMessage
 from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
-from backscroll.model.results import MemoryPage, RecallResult, Receipt, Status
+from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Receipt, Status
 
 SHORTEST_POLL_SECONDS = 0.01
 LONGEST_POLL_SECONDS = 2.0
 # The end of the work is noticed late by a share of the time that it took: the least if its pace is steady.
 LEAST_POLL_SHARE = 0.02
 MOST_POLL_SHARE = 0.1
-
-When = datetime | date | str | float | None
 
 
 class Profile:
@@ -89,6 +87,7 @@ class Profile:
         *,
         author_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        sessions: Collection[str] | None = None,
     ) -> Memory:
         """Stores one memory in these words. It can replace, restate or bring back an earlier one."""
         return await self._call(
@@ -100,6 +99,7 @@ class Profile:
             timestamp=timestamp,
             metadata=metadata,
             request_id=uuid.uuid4().hex,
+            where={"sessions": sessions},
         )
 
     async def recall(
@@ -111,6 +111,10 @@ class Profile:
         as_of: When = None,
         thinking_level: ThinkingLevel = "low",
         response_length: ResponseLength = "medium",
+        *,
+        session_id: str | None = None,
+        profiles: Collection[str] | None = None,
+        **where: Unpack[FilterKeywords],
     ) -> RecallResult:
         """An answer, and the evidence for it. With no evidence the answer is empty."""
         return await self._call(
@@ -122,6 +126,9 @@ class Profile:
             as_of=as_of,
             thinking_level=thinking_level,
             response_length=response_length,
+            session_id=session_id,
+            profiles=profiles,
+            where=where,
         )
 
     async def list(
@@ -131,6 +138,7 @@ class Profile:
         status: MemoryStatus | Literal["all"] | None = "current",
         limit: int = 20,
         cursor: str | None = None,
+        **where: Unpack[FilterKeywords],
     ) -> MemoryPage:
         """A page of memories, newest first."""
         return await self._call(
@@ -140,19 +148,34 @@ class Profile:
             status=status or "all",
             limit=limit,
             cursor=cursor,
+            where=where,
         )
 
-    async def get(self, id: str) -> Memory:
-        return await self._call(requests.Get, id=id)
+    async def messages(
+        self, limit: int = 100, cursor: str | None = None, **where: Unpack[FilterKeywords]
+    ) -> MessagePage:
+        """A page of what was said, oldest first."""
+        return await self._call(requests.ListMessages, limit=limit, cursor=cursor, where=where)
 
-    async def history(self, id: str) -> builtins.list[Memory]:
+    async def surrounding(
+        self, message_id: str, around: int = 2, *, sessions: Collection[str] | None = None
+    ) -> builtins.list[StoredMessage]:
+        """A message among those said around it, oldest first."""
+        page = await self._call(requests.Context, id=message_id, around=around, where={"sessions": sessions})
+        return page.messages
+
+    async def get(self, id: str, *, sessions: Collection[str] | None = None) -> Memory:
+        return await self._call(requests.Get, id=id, where={"sessions": sessions})
+
+    async def history(self, id: str, *, sessions: Collection[str] | None = None) -> builtins.list[Memory]:
         """Every version in the memory's chain, oldest first."""
-        listing = pages(self._transport(), self._ref, requests.History.parse({"id": id}))
+        request = requests.History.parse({"id": id, "where": {"sessions": sessions}})
+        listing = pages(self._transport(), self._ref, request)
         return [memory async for page in listing for memory in page.memories]
 
-    async def forget(self, id: str) -> Memory:
+    async def forget(self, id: str, *, sessions: Collection[str] | None = None) -> Memory:
         """Takes a memory that is no longer true out of recall, and keeps it in history."""
-        return await self._call(requests.Forget, id=id)
+        return await self._call(requests.Forget, id=id, where={"sessions": sessions})
 
     async def delete(self, id: str) -> Memory:
         """Erases a memory and its source messages."""
@@ -193,9 +216,13 @@ class Profile:
         """Erases a session's messages, and returns whether it had any."""
         return (await self._call(requests.DeleteSession, session_id=session_id)).found
 
-    async def summary(self, session_id: str | None = None, max_characters: int = 4000) -> str:
+    async def summary(
+        self, session_id: str | None = None, max_characters: int = 4000, **where: Unpack[FilterKeywords]
+    ) -> str:
         """The profile as Markdown for a system prompt."""
-        result = await self._call(requests.Summarize, session_id=session_id, max_characters=max_characters)
+        result = await self._call(
+            requests.Summarize, session_id=session_id, max_characters=max_characters, where=where
+        )
         return result.summary
 
     async def status(self) -> Status:

@@ -1,9 +1,10 @@
 """What a client needs of the way to an engine."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from typing import Protocol
+from typing import Any, Protocol
 
+from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request
 
@@ -16,6 +17,12 @@ class Transport(Protocol):
 
     async def call(self, ref: ProfileRef, request: Request[R]) -> R:
         """Runs one operation. The request fits in `limits.PAYLOAD_BYTES`, and so does the result."""
+
+
+def check_applied(request: Request[Any], applied: Collection[str]) -> None:
+    """An older worker or server ignores the fields that it does not know, and answers as if unfiltered."""
+    if missed := [name for name in request.conditions if name not in applied]:
+        raise Unavailable(f'the worker or server is too old to apply "{missed[0]}": upgrade it')
 
 
 @asynccontextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from backscroll.kafka.records import Record, place_of, weight_of
 from backscroll.kafka.replies import TOO_LARGE, ReplyAddress, encode_reply
@@ -10,6 +11,7 @@ from backscroll.kafka.sender import Outgoing, Sender, TooLarge
 from backscroll.kafka.topics import Topics
 from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.model.limits import MIB
+from backscroll.model.requests import Request
 from backscroll.model.wire import Wire
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,9 @@ class Replier:
         self._owed: dict[asyncio.Task[None], int] = {}
         self._owed_bytes = 0
 
-    def reply(self, record: Record, answer: Answer) -> asyncio.Task[None] | None:
+    def reply(
+        self, record: Record, answer: Answer, request: Request[Any] | None = None
+    ) -> asyncio.Task[None] | None:
         """Starts to work out and send the reply, if the record asks for one that may be sent."""
         address = ReplyAddress.of(record)
         if address is None:
@@ -43,7 +47,7 @@ class Replier:
             return None
         if self._owed_bytes > OWED_BYTES and callable(answer):
             answer = Unavailable("The worker owes too many replies to wait for this one. A write has applied")
-        task = asyncio.create_task(self._reply(place_of(record), address, answer))
+        task = asyncio.create_task(self._reply(place_of(record), address, answer, request))
         self._owed[task] = weight_of(record)
         self._owed_bytes += self._owed[task]
         task.add_done_callback(self._settle)
@@ -58,8 +62,10 @@ class Replier:
     def _settle(self, task: asyncio.Task[None]) -> None:
         self._owed_bytes -= self._owed.pop(task)
 
-    async def _reply(self, place: str, address: ReplyAddress, answer: Answer) -> None:
-        value = await self._work_out(place, answer)
+    async def _reply(
+        self, place: str, address: ReplyAddress, answer: Answer, request: Request[Any] | None
+    ) -> None:
+        value = await self._work_out(place, answer, request)
         try:
             try:
                 await self._send(address, value)
@@ -68,10 +74,10 @@ class Replier:
         except BackscrollError as error:
             log.warning("No reply to %s: %s", place, error)
 
-    async def _work_out(self, place: str, answer: Answer) -> bytes:
+    async def _work_out(self, place: str, answer: Answer, request: Request[Any] | None) -> bytes:
         try:
             async with asyncio.timeout(self._timeout):
-                return encode_reply(await answer() if callable(answer) else answer)
+                return encode_reply(await answer() if callable(answer) else answer, request)
         except BackscrollError as error:
             return encode_reply(error)
         except TimeoutError:

@@ -8,6 +8,7 @@ import orjson
 from backscroll.kafka.records import Headers, Record
 from backscroll.model.errors import BackscrollError, InvalidInput, error_from
 from backscroll.model.limits import RECORD_BYTES
+from backscroll.model.requests import Request
 from backscroll.model.wire import Wire
 
 TOPIC_HEADER = "kafka_replyTopic"
@@ -53,16 +54,17 @@ def _partition(value: bytes | None) -> int | None:
     return int(value) if value.isdigit() else int.from_bytes(value, "big")
 
 
-def encode_reply(reply: Wire | BackscrollError) -> bytes:
+def encode_reply(reply: Wire | BackscrollError, request: Request[Any] | None = None) -> bytes:
     if isinstance(reply, BackscrollError):
         return orjson.dumps({"ok": False, "error": {"code": reply.code, "message": str(reply)}})
-    value = orjson.dumps({"ok": True, "result": reply.to_json()})
+    notes = {"applied": request.conditions, "ignored": request.ignored} if request else {}
+    value = orjson.dumps({"ok": True, "result": reply.to_json(), **{k: v for k, v in notes.items() if v}})
     return value if len(value) <= RECORD_BYTES else encode_reply(TOO_LARGE)
 
 
-def decode_reply(value: bytes) -> Any:
-    """The result, as JSON. Raises the error of a reply that holds one."""
+def decode_reply(value: bytes) -> tuple[Any, list[str]]:
+    """The result, as JSON, and the conditions applied. Raises the error of a reply that holds one."""
     reply = orjson.loads(value)
     if not reply["ok"]:
         raise error_from(reply["error"]["code"], reply["error"]["message"])
-    return reply["result"]
+    return reply["result"], reply.get("applied", [])

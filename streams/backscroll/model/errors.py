@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+UNKNOWN_ROUTE = "see /openapi.json for the routes"
+
 
 class BackscrollError(Exception):
     """The root of every error that Backscroll raises."""

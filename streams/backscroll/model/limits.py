@@ -18,6 +18,10 @@ RECORD_BYTES = 4 * MIB
 # What a client packs into one request, and a server into one page: a record, less room for its envelope.
 PAYLOAD_BYTES = RECORD_BYTES - 256 * KIB
 
+FILTER_ITEMS = 5000
+FILTER_KEYS = 16
+RECALLED_PROFILES = 100
+
 PAGE_ITEMS = 1000
 CANDIDATES = 100
 EXCERPT_BYTES = 4 * KIB

@@ -61,6 +61,8 @@ class Candidate(Wire):
     """What else moved its score, by name."""
     status: MemoryStatus = "current"
     sources: list[Source]
+    profile: str | None = None
+    """The profile that it was found in."""
 
 
 class StoredMessage(Source):

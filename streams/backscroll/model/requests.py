@@ -3,12 +3,14 @@
 A transport carries any `Request` to the engine, which finds the handler by the request's class.
 """
 
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, ConfigDict, Field, model_validator
+from pydantic.fields import FieldInfo
 
 from backscroll.model import limits, results
 from backscroll.model.errors import InvalidInput
+from backscroll.model.filters import Filter, Seal
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.message import Message
 from backscroll.model.metadata import FittingMetadata
@@ -35,8 +37,18 @@ ResponseLength = Literal["short", "medium", "long"]
 
 OPERATIONS: dict[str, type["Request[Any]"]] = {}
 
+SEALED = "Within"
+"""Ends the `op` of a write that has a filter. A worker too old to apply one refuses the unknown name."""
+
+# A caller who sends one of these unknown fields means to limit the request, so it must not run unlimited.
+_MEANT_AS_FILTERS = ("where", "filter", "filters", "sessions")
+_IGNORED_FIELDS_NAMED = 20
+
 
 class Request(Wire, Generic[R]):
+    # Unknown fields are kept only so that the reply can name them.
+    model_config = ConfigDict(extra="allow")
+
     op: ClassVar[str]
     writes: ClassVar[bool] = False
     """Writes travel on the messages topic, in order; reads on the recall topic."""
@@ -55,8 +67,47 @@ class Request(Wire, Generic[R]):
         result: type[R] = base.__pydantic_generic_metadata__["args"][0]
         return result
 
+    @classmethod
+    def keywords(cls) -> dict[str, FieldInfo]:
+        """Its fields as a method, a command or a tool takes them: the conditions stand in for `where`."""
+        fields = dict(cls.model_fields)
+        where = fields.pop("where", None)
+        return fields | (get_args(where.annotation)[0].model_fields if where else {})
+
+    @classmethod
+    def op_names(cls) -> list[str]:
+        return [cls.op, cls.op + SEALED] if cls.writes and "where" in cls.model_fields else [cls.op]
+
+    @model_validator(mode="after")
+    def _check_filter(self) -> Self:
+        if (where := vars(self).get("where")) and not where.conditions:
+            vars(self)["where"] = None
+        if unknown := self.model_extra:
+            unknown.pop("op", None)
+            for name in filter(unknown.__contains__, _MEANT_AS_FILTERS):
+                if "where" in type(self).model_fields:
+                    raise ValueError(f'"{name}" is not a field: filters go in "where"')
+                raise ValueError(f'"{name}" is not a field: "{self.op}" takes no filter')
+        return self
+
+    @property
+    def conditions(self) -> list[str]:
+        """The names of what limits or widens it. A reply repeats them, to show that they were applied."""
+        where: Seal | None = getattr(self, "where", None)
+        return where.conditions if where else []
+
+    @property
+    def ignored(self) -> list[str]:
+        """Its unknown fields."""
+        return [name[: limits.NAME_CHARACTERS] for name in self.model_extra or ()][:_IGNORED_FIELDS_NAMED]
+
+    @property
+    def sent_op(self) -> str:
+        return self.op + SEALED if self.writes and self.conditions else self.op
+
     def to_json(self) -> dict[str, Any]:
-        return {"op": self.op, **self.model_dump(mode="json", exclude_defaults=True)}
+        fields = self.model_dump(mode="json", exclude_defaults=True, exclude=set(self.model_extra or ()))
+        return {"op": self.sent_op, **fields}
 
 
 class Write(Request[R], Generic[R]):
@@ -94,6 +145,7 @@ class Remember(Write[Memory]):
     """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
     request_id: OptionalName = None
     """Requests with the same id count as one, so that sending one again is safe."""
+    where: Seal | None = None
 
 
 class Edit(Write[results.Done]):
@@ -114,6 +166,7 @@ class Forget(Write[Memory]):
 
     op = "forget"
     id: MemoryId
+    where: Seal | None = None
 
 
 class Delete(Write[Memory]):
@@ -210,6 +263,23 @@ class Recall(Request[results.RecallResult]):
     """How broadly to search."""
     response_length: ResponseLength = "medium"
     """How long an answer to give."""
+    session_id: Name | None = None
+    """Short for `sessions` of one."""
+    profiles: Annotated[list[Name], Field(max_length=limits.RECALLED_PROFILES)] | None = None
+    """Further profiles of the namespace to search. Their evidence is ranked together with this one's."""
+    where: Filter | None = None
+
+    @model_validator(mode="after")
+    def _seal_to_session(self) -> Self:
+        if self.session_id is not None:
+            where = self.where or Filter()
+            readable = where.sessions is None or self.session_id in where.sessions
+            self.where = where.model_copy(update={"sessions": [self.session_id] if readable else []})
+        return self
+
+    @property
+    def conditions(self) -> list[str]:
+        return [*super().conditions, *(["profiles"] if self.profiles else [])]
 
 
 class List(Request[results.MemoryPage]):
@@ -226,6 +296,18 @@ class List(Request[results.MemoryPage]):
     """The most memories to return."""
     cursor: Cursor | None = None
     """From the previous page."""
+    where: Filter | None = None
+
+
+class ListMessages(Request[results.MessagePage]):
+    """Page through what was said, oldest first."""
+
+    op = "messages"
+    limit: PageSize = 100
+    """The most messages to return."""
+    cursor: Cursor | None = None
+    """From the previous page."""
+    where: Filter | None = None
 
 
 class Get(Request[Memory]):
@@ -233,6 +315,7 @@ class Get(Request[Memory]):
 
     op = "get"
     id: MemoryId
+    where: Seal | None = None
 
 
 class History(Request[results.MemoryPage]):
@@ -241,6 +324,7 @@ class History(Request[results.MemoryPage]):
     op = "history"
     id: MemoryId
     cursor: Cursor | None = None
+    where: Seal | None = None
 
 
 class Context(Request[results.MessagePage]):
@@ -248,7 +332,10 @@ class Context(Request[results.MessagePage]):
 
     op = "context"
     id: Name
+    """From a source, or a `recall` candidate whose kind is "message"."""
     around: Annotated[int, Field(ge=0, le=20)] = 2
+    """How many messages to show on each side of it."""
+    where: Seal | None = None
 
 
 class Summarize(Request[results.Summary]):
@@ -259,6 +346,7 @@ class Summarize(Request[results.Summary]):
     """The session to show as the last one."""
     max_characters: Annotated[int, Field(ge=200, le=100_000)] = 4000
     """The size to stay within."""
+    where: Filter | None = None
 
 
 class GetStatus(Request[results.Status]):
@@ -313,7 +401,12 @@ class ListNamespaces(Request[results.NamespacePage]):
 def operation(name: object) -> type[Request[Any]]:
     """The request class for an `op`, in camelCase or snake_case."""
     first, *rest = str(name).split("_")
-    kind = OPERATIONS.get(first + "".join(word.capitalize() for word in rest))
-    if kind is None:
-        raise InvalidInput(f'"op" is not an operation: {quote_value(name)}')
+    op = first + "".join(word.capitalize() for word in rest)
+    kind = OPERATIONS.get(op.removesuffix(SEALED))
+    if kind is None or op not in kind.op_names():
+        raise unknown_operation(name)
     return kind
+
+
+def unknown_operation(name: object) -> InvalidInput:
+    return InvalidInput(f'"op" is not an operation: {quote_value(name)}')

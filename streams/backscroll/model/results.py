@@ -59,6 +59,7 @@ class MemoryPage(Wire):
 
 class MessagePage(Wire):
     messages: list[StoredMessage]
+    cursor: str | None = None
 
 
 class ExportPage(Wire):

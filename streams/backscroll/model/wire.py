@@ -63,6 +63,8 @@ def describe(problem: ErrorDetails) -> str:
             return f"{subject} {reason}" if path else reason
         case "model_type" | "dict_type":
             return f"{subject} must be a JSON object"
+        case "extra_forbidden":
+            return f"{subject} is not known here"
         case "string_unicode":
             return f"{subject} is not valid Unicode"
         case _:
@@ -147,6 +149,7 @@ Moment = Annotated[
 Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_integer_as_text)]
 OptionalName = Annotated[Name | None, BeforeValidator(_blank_as_absent)]
 OptionalMoment = Annotated[Moment | None, BeforeValidator(_blank_as_absent)]
+Limit = Annotated[Moment, BeforeValidator(_through_the_day)]
 OptionalLimit = Annotated[OptionalMoment, BeforeValidator(_through_the_day)]
 Text = Annotated[str, _at_most(CONTENT_BYTES)]
 Content = Annotated[Text, AfterValidator(_filled)]

@@ -92,13 +92,15 @@ async def delete_namespace(caller: CallerDep, namespace: NamespaceSegment) -> Re
 async def ingest(caller: CallerDep, ref: ProfileDep, body: Conversation) -> Ingested:
     """Stores messages and makes memories of them. If one of them is invalid, none is stored."""
     await _require_namespace(caller, ref)
-    return Ingested(result=None, result_info=await ingest_in_batches(caller, ref, body, wait=body.wait))
+    return Ingested(result=None, result_info=await ingest_in_batches(caller, ref, body, wait=body.wait)).to(
+        body
+    )
 
 
 @router.post(f"{PROFILE}/remember")
 async def remember(caller: CallerDep, ref: ProfileDep, body: requests.Remember) -> Reply[Memory]:
     await _require_namespace(caller, ref)
-    return Reply(result=await caller.call(ref, body))
+    return Reply(result=await caller.call(ref, body)).to(body)
 
 
 @router.post(f"{PROFILE}/recall")
@@ -106,7 +108,7 @@ async def recall(caller: CallerDep, ref: ProfileDep, body: requests.Recall) -> R
     result = await caller.call(ref, body)
     if not result.candidates:
         await _require_profile(caller, ref)
-    return Reply(result=result)
+    return Reply(result=result).to(body)
 
 
 @router.get(f"{PROFILE}/memories")
@@ -137,7 +139,7 @@ async def delete_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Repl
 @router.post(f"{PROFILE}/summary")
 async def get_summary(caller: CallerDep, ref: ProfileDep, body: requests.Summarize) -> Reply[Summary]:
     await _require_profile(caller, ref)
-    return Reply(result=await caller.call(ref, body))
+    return Reply(result=await caller.call(ref, body)).to(body)
 
 
 @router.delete(PROFILE)

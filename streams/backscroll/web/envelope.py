@@ -1,7 +1,8 @@
 """Cloudflare's envelope, which every reply of the API comes in."""
 
 import logging
-from typing import Generic, Literal, TypeVar
+from operator import not_
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from backscroll.model import errors
+from backscroll.model.requests import Request
 from backscroll.model.results import Receipt
 from backscroll.model.wire import describe
 from backscroll.web.tokens import Forbidden
@@ -46,6 +48,12 @@ class _Envelope(BaseModel):
 class Reply(_Envelope, Generic[T]):
     result: T
     success: Literal[True] = True
+    applied: list[str] = Field(default=[], exclude_if=not_, description="The filters that were applied.")
+    ignored: list[str] = Field(default=[], exclude_if=not_, description="The request's unknown fields.")
+
+    def to(self, request: Request[Any]) -> Self:
+        """The reply, saying what became of the request's fields."""
+        return self.model_copy(update={"applied": request.conditions, "ignored": request.ignored})
 
 
 class PageInfo(BaseModel):
@@ -83,7 +91,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
         problem.update(loc=problem["loc"][1:], type=kind)
         return 400, describe(problem)
     if isinstance(error, HTTPException):
-        return error.status_code, f"{error.detail}: see /openapi.json for the routes"
+        return error.status_code, f"{error.detail}: {errors.UNKNOWN_ROUTE}"
     for known, status in _STATUSES.items():
         if isinstance(error, known):
             return status, str(error)

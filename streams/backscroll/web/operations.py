@@ -54,8 +54,8 @@ async def _profile(
 def _add_route(kind: type[requests.Request[Any]]) -> None:
     async def run(caller: CallerDep, ref: ProfileRef, body: Any) -> Reply[Any]:
         if isinstance(body, Messages):
-            return Reply(result=await ingest_in_batches(caller, ref, body, wait=False))
-        return Reply(result=await caller.call(ref, body))
+            return Reply(result=await ingest_in_batches(caller, ref, body, wait=False)).to(body)
+        return Reply(result=await caller.call(ref, body)).to(body)
 
     # FastAPI takes validation and the OpenAPI schemas from these.
     run.__annotations__ |= {
@@ -63,12 +63,10 @@ def _add_route(kind: type[requests.Request[Any]]) -> None:
         "body": Messages if kind is requests.Ingest else kind,
         "return": Reply.__class_getitem__(kind.result_type()),
     }
-    router.post(
-        f"/operations/{kind.op}",
-        name=f"{kind.op}Operation",
-        summary=kind.op,
-        description=inspect.getdoc(kind),
-    )(run)
+    for op in kind.op_names():
+        router.post(f"/operations/{op}", name=f"{op}Operation", summary=op, description=inspect.getdoc(kind))(
+            run
+        )
 
 
 for _kind in requests.OPERATIONS.values():

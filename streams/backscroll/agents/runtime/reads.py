@@ -49,6 +49,6 @@ class ReadServer:
             if clock.now_ms() - record.timestamp > self._stale_ms:
                 STALE_READS.inc()
                 self._slots.release()
-            elif replying := self._replier.reply(record, partial(read, ref, request)):
+            elif replying := self._replier.reply(record, partial(read, ref, request), request):
                 replying.add_done_callback(lambda _: self._slots.release())
         await self._rejects.reject(unanswerable)

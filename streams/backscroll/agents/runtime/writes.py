@@ -50,11 +50,11 @@ class WriteServer:
             await self._isolate(store, ref, writes, error)
             return
         refused = []
-        for (record, _), outcome in zip(writes, outcomes, strict=True):
+        for (record, request), outcome in zip(writes, outcomes, strict=True):
             if outcome.error is not None and not isinstance(outcome.error, NotFound | AlreadyExists):
                 refused.append((record, outcome.error))
             elif record.headers:
-                self._replier.reply(record, outcome.result)
+                self._replier.reply(record, outcome.result, request)
         await self._rejects.reject(refused)
 
     async def _isolate(self, store: Store, ref: ProfileRef, writes: list[Decoded], error: Exception) -> None:

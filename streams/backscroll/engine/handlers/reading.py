@@ -6,9 +6,9 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import derive, to_memory
 from backscroll.model.errors import NotFound
-from backscroll.model.limits import EXCERPT_BYTES
+from backscroll.model.limits import EXCERPT_BYTES, PAYLOAD_BYTES
 from backscroll.model.memory import Memory, StoredMessage
-from backscroll.model.requests import Context, Get, History, List, Recall, Summarize
+from backscroll.model.requests import Context, Get, History, List, ListMessages, Recall, Summarize
 from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Summary
 from backscroll.model.wire import quote_value
 from backscroll.recall.pipeline import recall
@@ -86,6 +86,29 @@ def _page(found: list[tuple[str, Memory]], limit: int) -> MemoryPage:
     return MemoryPage(memories=memories[:count], cursor=cursor)
 
 
+@handles(ListMessages)
+async def list_messages(call: Call, request: ListMessages) -> MessagePage:
+    await call.profile.refresh()
+    found: list[MessageRecord] = []
+    after = from_cursor(request.cursor)
+    while len(found) <= request.limit:
+        limit = request.limit + 1 - len(found)
+        batch, more = await call.profile.records.batch(MessageRecord, tags.SAID, limit=limit, after=after)
+        live = await live_messages(call.profile, (message.id for message in batch))
+        found += [message for message in live.values() if message.visible]
+        if not more or sum(len(message.content) for message in found) > PAYLOAD_BYTES:
+            break
+        after = batch[-1].position
+    messages = [_shown(message, message.visible) for message in found[: request.limit]]
+    count = fitting(messages)
+    cursor = to_cursor(found[count - 1].position) if found and (more or count < len(found)) else None
+    return MessagePage(messages=messages[:count], cursor=cursor)
+
+
+def _shown(message: MessageRecord, content: str) -> StoredMessage:
+    return StoredMessage(**dict(message.source()), role=message.role, content=content)
+
+
 @handles(Context)
 async def context(call: Call, request: Context) -> MessagePage:
     message = (await live_messages(call.profile, [request.id])).get(request.id)
@@ -101,11 +124,7 @@ async def context(call: Call, request: Context) -> MessagePage:
         after = await scan(MessageRecord, thread, after=message.position, limit=request.around)
     return MessagePage(
         messages=[
-            StoredMessage(
-                **dict(m.source()),
-                role=m.role,
-                content=m.visible if m is message else m.visible[:EXCERPT_BYTES],
-            )
+            _shown(m, m.visible if m is message else m.visible[:EXCERPT_BYTES])
             for m in [*reversed(before), message, *after]
         ]
     )
