@@ -26,7 +26,7 @@ _NO_RULE = pattern(
         mind a an the so too been had have has was were is are did heard seen done thought knew got gotten
         there here happy glad good great nice fun cool up down in on at to with again ever more before give_up
         stop forget remember let lose underestimate doubt quit hesitate believe follow_your stay be_afraid
-        be_there be_here know say_never worry it that this them i you we keep_going keep_pushing
+        be_there be_here know said say_never worry it that this them i you we keep_going keep_pushing
     """)
     + rf"|(?:{PAST_TENSE}|\w+(?:[^r]ing|[^su]s|ful))\b"
 )
@@ -43,6 +43,8 @@ _BANNED = pattern(r"no (?:more )?(?P<rule>(?:deploy|merge|release|meeting|commit
 _IMPERATIVE = pattern(
     rf"(?:make sure (?:to|you) |we |you )?(?:will |should )?(?:only )?(?P<rule>{_WORK_VERB}.+)"
 )
+# A choice of means for a kind of work holds beyond the moment, though nothing in it says so.
+_CONVENTION = pattern(rf"(?:use|prefer) {NOUNS},? (?:for|over|not|instead of|rather than) (?!now\b|an? )\w")
 _OBLIGATION = pattern(
     rf"(?:(?:all|every|each|no) {NOUNS} (?:must|should|needs?|requires?|ha(?:s|ve) to)"
     rf"|(?:the |our )?{NOUNS} (?:must|should always|should never)|(?:we|everyone) must"
@@ -63,6 +65,7 @@ _FORM_OF_ADDRESS = pattern(
     rf"(?:you can )?(?:call me|address me as) (?P<value>{CAPITAL}\w*(?<!day))(?: {_FROM_NOW})?$"
 )
 _PERSONAL = pattern(r"\b(?:i|me|my|answers?|reply|replies|respond|responses?)\b")
+_LEANS_BACK = pattern(r"^(?:\S+ ){1,2}(?:it|them|that|those)\b|\b(?:it|them|this|that|one|before|yet)$")
 _RULE_LABEL = pattern(r"\b(?:rule|policy)\b")
 _FROM_NOW_PHRASE = pattern(
     rf",? ?{_FROM_NOW},?|,? ?\bplease\b| in (?:this|our) (?:repo|repository|codebase|project)\b"
@@ -80,11 +83,14 @@ def read_rule(words: str, lead_in: str, speaker: Speaker) -> AttributeValue | No
         rule, wanted = match["rule"], not match["never"]
     elif (match := _FORBIDDEN.match(order) or _BANNED.match(order)) and (standing or _HABITUAL.search(order)):
         rule, wanted = match["rule"], False
-    elif (match := _IMPERATIVE.match(order)) and standing:
+    elif (match := _IMPERATIVE.match(order)) and (standing or _CONVENTION.match(order)):
         rule, wanted = match["rule"], True
     elif _OBLIGATION.match(order) or _PREFERENCE.match(order):
         rule, wanted = order, True
     else:
+        return None
+    # "Never run into one" and "use sed for that" lean on what was said before.
+    if not standing and not condition and _LEANS_BACK.search(rule):
         return None
     governed = _FROM_NOW_PHRASE.sub("", f"{rule} {condition}").strip()
     if wanted and (language := _REPLY_LANGUAGE.match(governed)):

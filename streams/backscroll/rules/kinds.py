@@ -14,15 +14,24 @@ _DOUBT = pattern(
         hypothetically according_to says said wrote(?=$|:|_that|_i|_my) jk claims thinks told_me iirc afaik
         kidding someday one_day thinking_(?:of|about) considering whether want_to wanna
     """)
-    + r"| /s$"
+    + r"| /s$| [:;]-?p$"
 )
 _POINTER = (
     r"(?:it|its|them|they|he|she|him|these(?! days)|those|there|here|(?:this|that)"
     r"(?! (?:\w+day|week|month|year|morn|even|aftern|past|summer|winter|spring)))\b"
 )
 # A pronoun this early has nothing in the sentence to stand for.
-_DANGLING = pattern(rf"(?:\S+ ){{0,3}}{_POINTER}|.*\b(?:the same|this one|that one|(?:this|that|these)$)")
+_DANGLING = pattern(rf"(?:\S+ ){{0,4}}{_POINTER}|.*\b(?:the same|(?:this|that) one|(?:this|that|these|one)$)")
 _ADDRESSED = pattern(r"\b(?:you|your|yours|u|ur)\b")
+# Whoever asks for help tells of a state that they hope will soon be over.
+_TROUBLE = pattern(
+    r"\b(?:(?:problem|issue|error|question)s?|stuck|trying|tried|but .*(?:not|cannot|cant|wont))\b"
+)
+_ONESELF = pattern(r"\b(?:i|my)\b")
+# A question that has lost its mark shows in the order of its words.
+_INVERTED = pattern(
+    r"\b(?:(?:how|why|what|where) (?:do|does|is|am|can)|any(?:one|body)|some(?:one|body) can)\b"
+)
 _PRAISING = pattern(rf"\b{PRAISE}")
 _SPECIFIC = re.compile(rf"\d|\s(?!I\b){CAPITAL}|\w[_/]\w|`|^[A-Z]{{2}}")
 _CODE = re.compile(r"[{}]|==|=>|->|\w\(\)|\w=\S| = |\|\||&&")
@@ -55,20 +64,21 @@ _MILESTONE = any_of("""
     shipped released launched deployed merged migrated hired fired joined quit resigned retired graduated
     married adopted bought sold won signed moved opened founded published finished completed passed promoted
     visited attended started booked broke enrolled volunteered organi[sz]ed hosted cancell?ed approved
-    rolled_back reverted renewed rotated died got_(?:married|engaged|promoted|accepted|a|an|my) went_to
+    rolled_back reverted renewed rotated died got_(?:married|engaged|promoted|accepted) went_to
     went_down lost_my took_up switched upgraded born diagnosed
 """)
 _NO_EVENT = any_of("""
     wanted needed loved liked enjoyed tried used supposed wondered figured noticed reali[sz]ed looked seemed
     meant mentioned asked hoped excited interested worried confused concerned stressed tired scared thrilled
     blessed inspired amazed determined motivated stoked pumped had_to got_to
-    got_an?_(?:issue|problem|question|error) based called named overwhelmed
+    based called named overwhelmed (?:uploaded|shared|pinned)_an? (?:joined|left)_the_(?:channel|group)
 """)
 _HAPPENED = pattern(
     rf"(?:(?P<who>{_ANYONE}) (?:(?:have|has|had|was|were|(?:have|has) been) )?)?{ADVERBS}(?!{_NO_EVENT})"
     rf"(?:(?P<milestone>{_MILESTONE}|(?:caused|fixed|triggered) by|due to|traced to)|{PAST_TENSE}\b"
     r"|(?P<dated>was|were|did)\b)"
 )
+_ONLY_TODAY = pattern(r"^\D*\btoday\b\D*$")
 _PLANNED = pattern(
     rf"{_ANYONE} (?:(?:am|is|are) {ADVERBS}(?:\w+ing|off|out|away|on)|will|have an?|has an?|is|are|\w+s) "
 )
@@ -105,14 +115,14 @@ _OWN_TASTE = pattern(
 _OWN_STATE = pattern(
     rf"(?:i|we) {ADVERBS}(?:{_NEGATION}{ADVERBS}{_STATE} ?|am {ADVERBS}{_IDENTITY}"
     r"|have (?:got )?(?:an?|two|three|four|five|\d+) (?!(?:\w+ )?"
-    r"(?:question|problem|issue|idea|feeling|lot|few|bit|look|error|doubt|time|blast|day))"
+    r"(?:idea|feeling|lot|few|bit|look|doubt|time|blast|day))"
     r"|have been \w+ing .*\b(?:for|since) |have had \w+ .*\b(?:for|since) )"
 )
 _IN_CHARGE = pattern(rf"{PERSON} {ADVERBS}(?:owns|manages|leads|maintains|administers|is in charge of) \w")
 _OWN_SETUP = pattern(rf"(?:i am|we are) {ADVERBS}(?:using|running|moving|switching|migrating|dropping) ")
 _DESCRIBED = pattern(
-    rf"(?P<subject>{_THIRD_PERSON}) {ADVERBS}{_NEGATION}"
-    rf"(?:(?P<verb>{_STATE}|{_TASTE})|is|are|has|have) {ADVERBS}(?P<rest>\S.*)"
+    rf"(?P<subject>{_THIRD_PERSON}) {ADVERBS}(?P<negation>{_NEGATION})"
+    rf"(?P<verb>(?P<stative>{_STATE}|{_TASTE})|is|are|has|have) {ADVERBS}(?P<rest>\S.*)"
 )
 _PASSING = pattern(
     r"(?:not )?(?:\w+ing|like|about|when|what|how|that|to|been|got|a lot|one of|all|here|back)\b"
@@ -120,6 +130,9 @@ _PASSING = pattern(
 _ABSTRACT = pattern(
     r"\b(?:problem|thing|question|issue|error|point|reason|idea|guess|bad|rest|answer|photo|pic)s?$"
 )
+_PERFECT = pattern(rf"ha(?:s|ve) {ADVERBS}{PAST_TENSE}\b")
+_ONE_NAME = pattern(rf"{NAME}(?<!s)$")
+_SINGULAR_VERB = pattern(r"(?:no longer |never )?(?:\w+s\b|grew|cannot)")
 _SHORT_DESCRIPTION_WORDS = 4
 
 
@@ -132,6 +145,10 @@ def stands_alone(words: str) -> bool:
     return not _DANGLING.match(words)
 
 
+def asks_for_help(words: str) -> bool:
+    return bool(_INVERTED.search(words) or (_TROUBLE.search(words) and _ONESELF.search(words)))
+
+
 def is_task(words: str, lead_in: str, *, dated: bool) -> bool:
     if _TODO_LABEL.search(lead_in) or words.startswith("TODO "):
         return True
@@ -140,21 +157,25 @@ def is_task(words: str, lead_in: str, *, dated: bool) -> bool:
     if promise := _PROMISE.match(words):
         rest = words[promise.end() :]
         if not promise["chore"]:
-            return dated and (" by " in rest or bool(_UNDERTAKING.match(words)))
+            return dated and (
+                " by " in rest or bool(_UNDERTAKING.match(words) and not _ADDRESSED.search(rest))
+            )
         # With no date, "I need to install ..." is most often a request for help.
         return dated or bool(not _STUCK.match(words) and (_DEFINITE.search(rest) or _SPECIFIC.search(rest)))
     return bool(_UNDER_WAY.match(words) and (_DEFINITE.search(words) or _SPECIFIC.search(words)))
 
 
 def is_event(words: str, *, dated: bool) -> bool:
+    # Small talk is all about today, so that date alone makes nothing an event.
+    dated = dated and not _ONLY_TODAY.search(words)
     if _ADDRESSED.search(words) and not dated:
         return False
     match = _HAPPENED.match(words)
     if not match:
         planned = dated and _PLANNED.match(words) and not _HOLDS.match(words)
-        return bool(planned) and not _PRAISING.search(words)
+        return bool(planned) and not (_PRAISING.search(words) or _ADDRESSED.search(words))
     if dated:
-        return bool(match["who"] or match["milestone"] or len(words.split()) > _SHORT_DESCRIPTION_WORDS)
+        return bool(match["who"] or match["milestone"])
     specific = bool(_SPECIFIC.search(words, match.end()))
     if match["milestone"]:
         return specific or bool(match["who"] and " " in words[match.end() :].strip())
@@ -175,9 +196,12 @@ def is_fact(words: str) -> bool:
     match = _DESCRIBED.match(words)
     if not match or _ABSTRACT.search(match["subject"]) or _PRAISING.search(match["rest"]):
         return False
-    if match["verb"]:
+    # With a bare verb, the name is of somebody who is spoken to: "Bo use grep", "Lord have mercy".
+    if _ONE_NAME.match(match["subject"]) and not _SINGULAR_VERB.match(match["negation"] + match["verb"]):
+        return False
+    if match["stative"]:
         return True
-    if _PASSING.match(match["rest"]):
+    if _PASSING.match(match["rest"]) or _PERFECT.match(words, match.start("verb")):
         return False
     opening = match["subject"].partition(" ")[0].lower()
     brief = len(match["rest"].split()) <= _SHORT_DESCRIPTION_WORDS

@@ -21,6 +21,8 @@ from backscroll.rules.vocabulary import pattern
 # A pasted document is found through its message; it should not flood the memories.
 MAX_READINGS = 50
 MAX_SENTENCES = 5000
+# A longer sentence is several run together, and the rules have understood only its opening.
+_RAMBLING_WORDS = 30
 # "I moved to Lisbon" says where I live; "I moved to Lisbon in 2010" is history.
 _RECENT_CHANGE = timedelta(days=366)
 
@@ -103,9 +105,18 @@ def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datet
             break
         if parsed := _read_clause(part, speaker, said_at):
             found.append(parsed)
-    if len(parts) == 1 or not found or any(parsed.exclusive for parsed in found):
+    if not found or any(parsed.exclusive for parsed in found):
+        return found
+    if _is_chatter(sentence.words, found[0].type):
+        return []
+    # What follows a statement may qualify it. What only leads up to one is left out.
+    if len(parts) == 1 or found[0].start != sentence.start:
         return found
     return [_plain_reading(sentence, found[0].type, speaker, said_at)]
+
+
+def _is_chatter(words: str, kind: ReadingType) -> bool:
+    return len(words.split()) > _RAMBLING_WORDS or (kind != "task" and kinds.asks_for_help(words))
 
 
 def _read_clause(clause: Clause, speaker: Speaker, said_at: datetime) -> ParsedStatement | None:
