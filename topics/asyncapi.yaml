@@ -67,6 +67,17 @@ channels:
             key:
               type: string
               description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      forgetMessage:
+        summary: Take a message and its memories out of recall, and keep them in history.
+        payload:
+          $ref: ./schemas/requests/forgetMessage.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       delete:
         summary: Erase a memory and its source messages.
         payload:

@@ -54,7 +54,12 @@ def test_a_bad_setting_is_named(monkeypatch):
         backscroll.connect()
 
 
-METHODS = {"edit": "edit_message", "deleteMessage": "delete_message", "deleteSession": "delete_session"}
+METHODS = {
+    "forgetMessage": "forget_message",
+    "edit": "edit_message",
+    "deleteMessage": "delete_message",
+    "deleteSession": "delete_session",
+}
 # The client fills these in itself.
 NOT_ARGUMENTS = {("remember", "request_id"), ("history", "cursor"), ("export", "cursor"), ("status", "until")}
 # These are operations of the client, or of HTTP and Kafka alone.

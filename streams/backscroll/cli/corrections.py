@@ -19,6 +19,13 @@ def forget(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any)
     emit(memory, as_json, display.memory_line(memory))
 
 
+@with_fields(requests.ForgetMessage)
+def forget_message(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
+    """Take a message and its memories out of recall. They stay in history."""
+    found = with_profile(profile, lambda target: target.forget_message(**fields))
+    emit(Done(found=found), as_json, "Forgotten." if found else "There is no such message.")
+
+
 @with_fields(requests.Delete)
 def delete(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Erase a memory and its source messages."""

@@ -87,9 +87,14 @@ class Profile:
         *,
         author_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        replaces: str | None = None,
+        type: MemoryType | None = None,
         sessions: Collection[str] | None = None,
     ) -> Memory:
-        """Stores one memory in these words. It can replace, restate or bring back an earlier one."""
+        """Stores one memory in these words. It can replace, restate or bring back an earlier one.
+
+        The memory whose id is `replaces` is superseded, however the two are worded.
+        """
         return await self._call(
             requests.Remember,
             content=content,
@@ -98,6 +103,8 @@ class Profile:
             author_id=author_id,
             timestamp=timestamp,
             metadata=metadata,
+            replaces=replaces,
+            type=type,
             request_id=uuid.uuid4().hex,
             where={"sessions": sessions},
         )
@@ -176,6 +183,10 @@ class Profile:
     async def forget(self, id: str, *, sessions: Collection[str] | None = None) -> Memory:
         """Takes a memory that is no longer true out of recall, and keeps it in history."""
         return await self._call(requests.Forget, id=id, where={"sessions": sessions})
+
+    async def forget_message(self, message_id: str) -> bool:
+        """Takes a message and its memories out of recall, but keeps them. Returns whether it is stored."""
+        return (await self._call(requests.ForgetMessage, message_id=message_id)).found
 
     async def delete(self, id: str) -> Memory:
         """Erases a memory and its source messages."""

@@ -3,14 +3,15 @@
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, stamp_ms
 from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.message_records import tombstone_record
-from backscroll.store.records import ChainRecord, MemoryRecord, Statement
+from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord, Statement
 
 
-def _stated_before(chain: ChainRecord, memory_id: str, stamp: Stamp) -> list[Statement]:
+def stated_before(chain: ChainRecord, memory_id: str, stamp: Stamp) -> list[Statement]:
     return [statement for statement in version_runs(chain).get(memory_id, []) if statement.revision <= stamp]
 
 
@@ -18,7 +19,7 @@ async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
     def mark(_: str, chain: ChainRecord | None) -> ChainRecord | None:
         if chain is None or chain.forgets.get(memory.id, "") >= stamp:
             return None
-        ids = {s.id for s in _stated_before(chain, memory.id, stamp) if s.forgotten_at is None}
+        ids = {s.id for s in stated_before(chain, memory.id, stamp) if s.forgotten_at is None}
         marked = [s.replace(forgotten_at=stamp_ms(stamp)) if s.id in ids else s for s in chain.statements]
         return marked_dirty(chain.replace(forgets=chain.forgets | {memory.id: stamp}), marked)
 
@@ -28,12 +29,27 @@ async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
     await profile.refresh()
 
 
+async def forget_message(profile: ProfileContext, message_id: str, stamp: Stamp) -> bool:
+    """Returns whether there was such a message."""
+
+    def hide(message: MessageRecord) -> MessageRecord | None:
+        if message.deleted or message.forgotten_at is not None or message.accepted > stamp:
+            return None
+        return message.wholly_forgotten(stamp_ms(stamp)).replace(stale=True)
+
+    found = list((await live_messages(profile, [message_id])).values())
+    with recover_on_failure(profile):
+        stored = (await profile.records.update_existing(found, hide)).values()
+        await propagate_changes(profile, [message for message in stored if message.stale], scrub=False)
+    return any(message.forgotten_at is not None for message in stored)
+
+
 async def delete(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) -> None:
     """Deletes the memory's source messages, and with them the memory."""
 
     # Noted first, so that whoever updates the chain retires the id, and no later version inherits it.
     def doom(_: str, chain: ChainRecord | None) -> ChainRecord | None:
-        stated = tuple(s.id for s in _stated_before(chain, memory.id, stamp)) if chain else ()
+        stated = tuple(s.id for s in stated_before(chain, memory.id, stamp)) if chain else ()
         return (
             chain.replace(pending_deletion=chain.pending_deletion | {memory.id: stated})
             if chain and stated
@@ -45,7 +61,7 @@ async def delete(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
         return
     sessions = {
         source.id: source.session_id
-        for statement in _stated_before(chain, memory.id, stamp)
+        for statement in stated_before(chain, memory.id, stamp)
         for source in statement.sources
     }
     with recover_on_failure(profile):

@@ -1,6 +1,7 @@
 """What a chain becomes as statements join it or die. Nothing here reads or writes the store."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 
 from backscroll.memories.versions import time_order, version_runs
 from backscroll.model.clock import Stamp, stamp_ms
@@ -19,6 +20,32 @@ def is_supported(statement: Statement, messages: Mapping[str, MessageRecord]) ->
         return all(is_current(source, messages) for source in statement.sources)
     # A model is never shown a forgotten sentence, so only this statement keeps it in history.
     return all(s.id in messages and messages[s.id].revision == s.revision for s in statement.sources)
+
+
+def standing(statements: Sequence[Statement], messages: Mapping[str, MessageRecord]) -> list[Statement]:
+    """A chain's statements as the live messages leave them.
+
+    That of a forgotten message is forgotten, or dropped if others had said the same.
+    """
+    kept = [statement for statement in statements if is_supported(statement, messages)]
+    times = {
+        statement.id: at
+        for statement in kept
+        for source in statement.sources
+        if (at := messages[source.id].forgotten_at) is not None
+    }
+    if not times:
+        return kept
+    dropped: set[str] = set()
+    for _, group in itertools.groupby(sorted(kept, key=time_order), key=lambda statement: statement.claim):
+        run = {statement.id: statement for statement in group}
+        others = [stamp_ms(s.revision) for id, s in run.items() if id not in times and s.forgotten_at is None]
+        dropped.update(id for id in run if id in times and others and min(others) <= times[id])
+    return [
+        s.replace(forgotten_at=times.get(s.id)) if s.forgotten_at is None else s
+        for s in kept
+        if s.id not in dropped
+    ]
 
 
 def marked_dirty(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord:

@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from backscroll.memories.chains import is_current, is_supported, marked_dirty
+from backscroll.memories.chains import is_current, is_supported, marked_dirty, standing
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.merging import move_merged_statements
@@ -68,12 +68,12 @@ async def _materialise(
 
         ready, to_mark = [], []
         for chain in chains:
-            kept = [statement for statement in chain.statements if is_supported(statement, messages)]
+            kept = standing(chain.statements, messages)
             doubts = doubted.get(chain.id, set())
             redone = chain.replace(published=chain.published | dict.fromkeys(doubts, ""))
             # Marking a chain that is marked already would only make its other writer start again.
             marked = chain.dirty and doubts <= chain.published.keys()
-            if len(kept) < len(chain.statements) or (doubts and not marked):
+            if tuple(kept) != chain.statements or (doubts and not marked):
                 to_mark.append(marked_dirty(redone, kept))
             elif marked:
                 ready.append(redone)

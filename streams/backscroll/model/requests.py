@@ -32,6 +32,9 @@ Cursor = Annotated[str, Field(max_length=1024)]
 MemoryId = Annotated[
     Name, Field(description='From `list`, `remember`, or a `recall` candidate whose kind is "memory".')
 ]
+MessageId = Annotated[
+    Name, Field(description='From a source, or a `recall` candidate whose kind is "message".')
+]
 ThinkingLevel = Literal["low", "medium", "high"]
 ResponseLength = Literal["short", "medium", "long"]
 
@@ -143,6 +146,10 @@ class Remember(Write[Memory]):
     """When it was said, in ISO 8601."""
     metadata: FittingMetadata | None = None
     """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
+    replaces: OptionalName = None
+    """The id of a memory that this one corrects. That one is superseded, however the two are worded."""
+    type: MemoryType | None = None
+    """The memory's type. Absent, it is worked out from the content."""
     request_id: OptionalName = None
     """Requests with the same id count as one, so that sending one again is safe."""
     where: Seal | None = None
@@ -167,6 +174,13 @@ class Forget(Write[Memory]):
     op = "forget"
     id: MemoryId
     where: Seal | None = None
+
+
+class ForgetMessage(Write[results.Done]):
+    """Take a message and its memories out of recall, and keep them in history."""
+
+    op = "forgetMessage"
+    message_id: MessageId
 
 
 class Delete(Write[Memory]):

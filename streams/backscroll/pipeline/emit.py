@@ -7,7 +7,8 @@ from backscroll.memories.chains import is_supported, with_late_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
-from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement
+from backscroll.pipeline.classify.directions import as_directed
+from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement, overlap
 
 
 async def emit_memories(profile: ProfileContext, chunk: ChunkRecord) -> list[MemoryRecord]:
@@ -36,9 +37,8 @@ async def _add_to_chains(
 ) -> list[ChainRecord]:
     """Leaves out those whose source has been edited or deleted since."""
     additions: dict[str, list[Statement]] = defaultdict(list)
-    for statement in statements:
-        if is_supported(statement, messages):
-            additions[statement.chain].append(_as_forgotten(statement, messages))
+    for statement in as_directed([s for s in statements if is_supported(s, messages)], messages):
+        additions[statement.chain].append(_as_forgotten(statement, messages))
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
@@ -56,6 +56,6 @@ def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -
         hidden.at
         for source in statement.sources
         for hidden in messages[source.id].forgotten
-        if hidden.span[0] < source.span[1] and source.span[0] < hidden.span[1]
+        if overlap(hidden.span, source.span)
     ]
     return statement.replace(forgotten_at=max(times)) if times else statement

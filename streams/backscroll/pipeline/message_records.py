@@ -1,7 +1,9 @@
 """What a stored message becomes when another version of it, or its deletion, arrives."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
+from typing import TypeVar
 
 import orjson
 
@@ -13,7 +15,9 @@ from backscroll.model.clock import Stamp
 from backscroll.model.ids import content_id, named_message_id
 from backscroll.model.message import Message
 from backscroll.model.metadata import Metadata, MetadataValue
-from backscroll.store.records import Forgotten, MessageRecord, Span
+from backscroll.store.records import Corrected, Forgotten, MessageRecord, Span
+
+Mark = TypeVar("Mark", Forgotten, Corrected)
 
 # What an edit that arrives before its message cannot know.
 _FROM_THE_ORIGINAL = (
@@ -103,7 +107,7 @@ def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | N
             edited=new.edited, versions=tuple(dict.fromkeys(stored.versions + new.versions))
         )
         if new.content != stored.content:
-            merged = _reworded(merged, new)
+            merged = with_content(invalidated(merged, new.revision), new.content)
         # An `edit` brings only text. Any other version is the whole message.
         if not new.awaits_original:
             merged = _relabelled(merged, new)
@@ -119,11 +123,6 @@ def _wins(stored: MessageRecord, new: MessageRecord) -> bool:
     return new.versions[0] not in stored.versions
 
 
-def _reworded(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
-    forgotten = still_forgotten(stored, new.content)
-    return invalidated(stored, new.revision).replace(content=new.content, forgotten=forgotten)
-
-
 def _relabelled(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
     stored = stored.replace(reply_to=new.reply_to or stored.reply_to)
     # Compared as JSON, since to Python `True` equals 1.
@@ -133,18 +132,40 @@ def _relabelled(stored: MessageRecord, new: MessageRecord) -> MessageRecord:
     return invalidated(stored, new.revision).replace(metadata=new.metadata)
 
 
-def still_forgotten(stored: MessageRecord, content: str) -> tuple[Forgotten, ...]:
-    """A forgotten sentence stays forgotten wherever an edit leaves it, whatever its case or punctuation."""
-    times: dict[Span, int] = {}
-    wordings: dict[str, int] = {}
-    for hidden in stored.forgotten:
-        words = stored.content[slice(*hidden.span)]
-        times |= {found.span(): hidden.at for found in re.finditer(re.escape(words), content)}
-        wordings |= {normalised(words[slice(*span)]): hidden.at for span in sentence_spans(words)}
-    for span in sentence_spans(content) if wordings else ():
-        if (at := wordings.get(normalised(content[slice(*span)]))) is not None:
-            times[span] = at
-    return tuple(Forgotten(span=span, at=at) for span, at in sorted(times.items()))
+def with_content(stored: MessageRecord, content: str) -> MessageRecord:
+    """What was forgotten or corrected stays so, wherever the new text has it."""
+    message = stored.replace(
+        content=content,
+        forgotten=moved(stored.forgotten, stored.content, content),
+        corrected=moved(stored.corrected, stored.content, content),
+    )
+    return message if stored.forgotten_at is None else message.wholly_forgotten(stored.forgotten_at)
+
+
+def with_marks_of(message: MessageRecord, other: MessageRecord) -> MessageRecord:
+    """The message, with what was forgotten or corrected in another version of it too."""
+    other = with_content(other, message.content)
+    message = message.replace(
+        forgotten=tuple({mark.span: mark for mark in (*other.forgotten, *message.forgotten)}.values()),
+        corrected=tuple({mark.span: mark for mark in (*other.corrected, *message.corrected)}.values()),
+    )
+    return message if other.forgotten_at is None else message.wholly_forgotten(other.forgotten_at)
+
+
+def moved(marks: Sequence[Mark], old: str, new: str) -> tuple[Mark, ...]:
+    """Each mark, on its sentences in the new text, whatever their case or punctuation."""
+    if old == new:
+        return tuple(marks)
+    placed: dict[Span, Mark] = {}
+    wordings: dict[str, Mark] = {}
+    for mark in marks:
+        words = old[slice(*mark.span)]
+        placed |= {found.span(): mark for found in re.finditer(re.escape(words), new)}
+        wordings |= {normalised(words[slice(*span)]): mark for span in sentence_spans(words)}
+    for span in sentence_spans(new) if wordings else ():
+        if same := wordings.get(normalised(new[slice(*span)])):
+            placed[span] = same
+    return tuple(placed[span].replace(span=span) for span in sorted(placed))
 
 
 def invalidated(message: MessageRecord, stamp: Stamp) -> MessageRecord:

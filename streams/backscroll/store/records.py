@@ -20,6 +20,10 @@ from backscroll.store.shapes import Shape
 Span = tuple[int, int]
 
 
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
 class _Plain(Record, kw_only=True):
     id: str
     accepted: Stamp = ""
@@ -76,6 +80,20 @@ class Forgotten(Shape, kw_only=True):
     at: int
 
 
+class Corrected(Shape, kw_only=True):
+    """Words whose memory a `remember` replaced. However they are read again, they belong to that chain."""
+
+    span: Span
+    chain: str
+
+
+class Replaced(Shape, kw_only=True):
+    """The memory that a `remember` replaces."""
+
+    chain: str
+    claim: str
+
+
 class MessageRecord(Origin, Record, kw_only=True):
     """A message, the source of a `remember`, or with `deleted` the textless marker of either."""
 
@@ -100,6 +118,13 @@ class MessageRecord(Origin, Record, kw_only=True):
     awaits_original: bool = False
     """An edit came first, so the author and time are still to come."""
     forgotten: tuple[Forgotten, ...] = ()
+    forgotten_at: int | None = None
+    """Set if all of it is forgotten, whatever it is edited to."""
+    corrected: tuple[Corrected, ...] = ()
+
+    memory_type: MemoryType | None = None
+    """The type that a `remember` asked for."""
+    replaces: Replaced | None = None
 
     chunk: str = ""
     """The chunk that claimed it; empty while its window is open."""
@@ -140,6 +165,10 @@ class MessageRecord(Origin, Record, kw_only=True):
             pieces.append(self.content[start:first].strip())
             start = max(start, last)
         return " ".join(filter(None, [*pieces, self.content[start:].strip()]))
+
+    def wholly_forgotten(self, at: int) -> Self:
+        everything = Forgotten(span=(0, len(self.content)), at=at)
+        return self.replace(forgotten=(everything,), forgotten_at=at, embedded="")
 
     def reopen(self) -> Self:
         """The message, due to be windowed and extracted again."""

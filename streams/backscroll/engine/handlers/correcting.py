@@ -9,7 +9,15 @@ from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.memories.versions import to_memory
 from backscroll.model.errors import InvalidInput
 from backscroll.model.memory import Memory
-from backscroll.model.requests import Consolidate, Delete, DeleteProfile, DeleteSession, Forget, Reextract
+from backscroll.model.requests import (
+    Consolidate,
+    Delete,
+    DeleteProfile,
+    DeleteSession,
+    Forget,
+    ForgetMessage,
+    Reextract,
+)
 from backscroll.model.results import Changed, Done
 from backscroll.store import tags
 from backscroll.store.records import MessageRecord, ProfileRecord
@@ -19,6 +27,11 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 async def forget(call: Call, request: Forget) -> Memory:
     await forgetting.forget(call.profile, await find_memory(call.profile, request.id), call.stamp)
     return to_memory(await find_memory(call.profile, request.id))
+
+
+@handles(ForgetMessage)
+async def forget_message(call: Call, request: ForgetMessage) -> Done:
+    return Done(found=await forgetting.forget_message(call.profile, request.message_id, call.stamp))
 
 
 @handles(Delete)

@@ -1,10 +1,13 @@
 """`remember`: the text is stored as a source of its own, and classified like any chunk."""
 
 import asyncio
+from contextlib import suppress
 
 from backscroll.backoff import exponential, poll
 from backscroll.engine.dispatch import Call, DeferredResult, handles
+from backscroll.engine.handlers.reading import find_memory
 from backscroll.lifecycle.propagate import emit_out_of_band
+from backscroll.lifecycle.replace import mistyped, replacing
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import to_memory, version_runs
 from backscroll.model.errors import NotFound, Unavailable
@@ -18,9 +21,10 @@ from backscroll.pipeline.extract.chunks import extract_notes
 from backscroll.pipeline.message_records import message_record
 from backscroll.pipeline.window import close_windows
 from backscroll.store import tags
-from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord
+from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord
 
 WAIT_SECONDS = 120
+VECTOR_SECONDS = 5
 FIRST_POLL_SECONDS = 0.005
 LONGEST_POLL_SECONDS = 0.25
 
@@ -35,13 +39,22 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
         metadata=request.metadata,
     )
     source = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp).replace(
-        id=digest("remembered", request.request_id or call.stamp), remembered=True
+        id=digest("remembered", request.request_id or call.stamp), remembered=True, memory_type=request.type
     )
+    # A replay or a retry finds its source stored, and what that replaced may be gone by now.
+    if (request.replaces or request.type) and not await call.profile.records.one(MessageRecord, source.id):
+        source = await _as_next_version(call, request, source)
     await store_deduplicated(call.profile, [source])
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
     chunk_ids = await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
     await call.profile.outbox.announce(call.profile.ref, chunk_ids)
     return DeferredResult(lambda: _memory_from(call, source.id))
+
+
+async def _as_next_version(call: Call, request: Remember, source: MessageRecord) -> MessageRecord:
+    profile = call.profile
+    old = await (find_memory(profile, request.replaces) if request.replaces else mistyped(profile, source))
+    return await replacing(profile, source, old) if old else source
 
 
 async def _memory_from(call: Call, source_id: str) -> Memory:
@@ -53,7 +66,10 @@ async def _memory_from(call: Call, source_id: str) -> Memory:
     except TimeoutError:
         raise Unavailable("the text is stored, but still waits to be classified") from None
     assert memory, "the pauses never run out"
-    await embed(call.profile, call.services.embedder, [memory])
+    # The memory is stored, and found by its words. If the vector cannot be had now, the stage adds it.
+    with suppress(Unavailable, TimeoutError):
+        async with asyncio.timeout(VECTOR_SECONDS):
+            await embed(call.profile, call.services.embedder, [memory])
     await call.profile.refresh()
     return to_memory(memory)
 

@@ -75,6 +75,16 @@ class ForgottenSpan(Wire):
     at: Moment
 
 
+class CorrectedSpan(Wire):
+    span: Span
+    chain: Id
+
+
+class ReplacedMemory(Wire):
+    chain: Id
+    claim: Id
+
+
 class ArchivedMessage(_Accepted):
     kind: Literal["message"] = "message"
     content: Masked
@@ -88,7 +98,11 @@ class ArchivedMessage(_Accepted):
     metadata: FittingMetadata | None = None
     url: Annotated[str, Field(max_length=limits.URL_CHARACTERS)] | None = None
     remembered: bool = False
+    memory_type: MemoryType | None = None
+    replaces: ReplacedMemory | None = None
     forgotten: tuple[ForgottenSpan, ...] = ()
+    forgotten_at: Moment | None = None
+    corrected: tuple[CorrectedSpan, ...] = ()
     extracted_by: Literal["rules", "model"] | None = None
     follows: Annotated[tuple[Id, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
     arrival: Stamp
@@ -101,8 +115,9 @@ class ArchivedMessage(_Accepted):
     def _is_consistent(self) -> Self:
         if self.external_id and self.id != named_message_id(self.session_id, self.external_id):
             raise ValueError('"id" is not that of this session and external id')
-        if any(not hidden.span[0] < hidden.span[1] <= len(self.content) for hidden in self.forgotten):
-            raise ValueError('"forgotten" has a span outside the content')
+        for name in ("forgotten", "corrected"):
+            if any(not mark.span[0] < mark.span[1] <= len(self.content) for mark in getattr(self, name)):
+                raise ValueError(f'"{name}" has a span outside the content')
         return self
 
 

@@ -16,6 +16,7 @@ from backscroll.store.records import (
     MarkerRecord,
     Merge,
     MessageRecord,
+    Replaced,
     Statement,
 )
 
@@ -93,6 +94,10 @@ def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.En
         url=message.url,
         remembered=message.remembered,
         forgotten=tuple(archive.ForgottenSpan(span=f.span, at=from_ms(f.at)) for f in message.forgotten),
+        forgotten_at=None if message.forgotten_at is None else from_ms(message.forgotten_at),
+        corrected=tuple(archive.CorrectedSpan(span=c.span, chain=c.chain) for c in message.corrected),
+        memory_type=message.memory_type,
+        replaces=archive.ReplacedMemory(**Replaced.fields_of(message.replaces)) if message.replaces else None,
         extracted_by=extractor if extracted else None,
         follows=message.follows if extracted else (),
         arrival=message.arrival,

@@ -16,10 +16,20 @@ from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.message_records import (
     invalidated,
     masked_metadata,
-    still_forgotten,
     tombstone_record,
+    with_content,
+    with_marks_of,
 )
-from backscroll.store.records import ChainRecord, Forgotten, Inherited, Merge, MessageRecord, Statement
+from backscroll.store.records import (
+    ChainRecord,
+    Corrected,
+    Forgotten,
+    Inherited,
+    Merge,
+    MessageRecord,
+    Replaced,
+    Statement,
+)
 
 # Stands for the chunk of a message that was extracted elsewhere.
 _EXTRACTED = "restored"
@@ -95,19 +105,21 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
         exported_revision=entry.revision,
         edited=entry.edit or "",
         forgotten=tuple(Forgotten(span=hidden.span, at=to_ms(hidden.at)) for hidden in entry.forgotten),
+        forgotten_at=to_ms(entry.forgotten_at) if entry.forgotten_at else None,
+        corrected=tuple(Corrected(**dict(mark)) for mark in entry.corrected),
+        replaces=Replaced(**dict(entry.replaces)) if entry.replaces else None,
         chunk=_EXTRACTED if entry.extracted_by else "",
         modelled=entry.extracted_by == "model",
     )
     if (masked := mask_secrets(entry.content)) == entry.content:
         return message
     # The statements' spans no longer fit the text.
-    forgotten = still_forgotten(message, masked)
-    return invalidated(message, message.revision).replace(content=masked, forgotten=forgotten, stale=False)
+    return with_content(invalidated(message, message.revision), masked).replace(stale=False)
 
 
 _COPIED = {
     *("id", "session_id", "content", "role", "author", "author_id", "external_id", "thread_id", "url"),
-    *("reply_to", "remembered", "follows", "versions", "awaits_original"),
+    *("reply_to", "remembered", "memory_type", "follows", "versions", "awaits_original"),
 }
 
 
@@ -124,13 +136,22 @@ def _newer(stored: MessageRecord | None, new: MessageRecord, stamp: Stamp) -> Me
     else:
         is_later = new.revision > stored.revision and not set(new.versions) <= set(stored.versions)
     if not is_later:
-        return None
-    here = {hidden.span: hidden for hidden in still_forgotten(stored, new.content)}
-    forgotten = tuple((here | {hidden.span: hidden for hidden in new.forgotten}).values())
-    new = new.replace(forgotten=forgotten, stale=True, accepted=stored.accepted, home=stored.home)
+        return _marked_as_exported(stored, new)
+    here = with_content(stored, new.content).forgotten
+    new = with_marks_of(new, stored).replace(stale=True, accepted=stored.accepted, home=stored.home)
     new = new.replace(versions=tuple(dict.fromkeys(stored.versions + new.versions)))
     # The export's statements would bring back what was forgotten here.
     return invalidated(new, stamp) if here or new.revision == stored.revision else new
+
+
+def _marked_as_exported(stored: MessageRecord, new: MessageRecord) -> MessageRecord | None:
+    """A forgotten sentence comes with its statement. These marks have none to bring them."""
+    marked = with_marks_of(stored, new.replace(forgotten=()))
+    if marked.forgotten_at is not None and stored.forgotten_at is None:
+        return marked.replace(stale=True)
+    return (
+        stored.replace(corrected=marked.corrected) if len(marked.corrected) > len(stored.corrected) else None
+    )
 
 
 async def _restore_chains(

@@ -13,7 +13,7 @@ from backscroll.inference.prompt import quoted, section
 from backscroll.language.dates import annotate_dates
 from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.pipeline.extract.extractor import ChunkMessages
-from backscroll.store.records import MessageRecord, Span
+from backscroll.store.records import MessageRecord, Span, overlap
 
 LINE_CHARACTERS = 600
 # How much of what came before is shown with a stretch of lines.
@@ -114,7 +114,7 @@ def _spans(message: MessageRecord) -> Iterator[Span]:
     if message.role not in ("user", "assistant"):
         return
     for start, end in sentence_spans(message.content):
-        if not any(hidden.span[0] < end and start < hidden.span[1] for hidden in message.forgotten):
+        if not any(overlap(hidden.span, (start, end)) for hidden in message.forgotten):
             for first, last in passage_spans(message.content[start:end], LINE_CHARACTERS):
                 yield start + first, start + last
 
