@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backscroll.model.limits import BATCH_MESSAGES, CONTENT_BYTES, HTTP_BODY_BYTES, MIB
-from backscroll.web.body import DEEPEST, JsonDepth
+from backscroll.model.json_gauge import JsonGauge
+from backscroll.model.limits import BATCH_MESSAGES, CONTENT_BYTES, HTTP_BODY_BYTES, JSON_DEPTH, MIB
 from tests.web.replies import refusal, result
 
 FINE = {"content": "The office is in Porto."}
@@ -96,7 +96,7 @@ def test_a_body_is_refused_before_it_is_read_whole(url, profile, route):
     chunks = [b"%x\r\n%s\r\n" % (MIB, b" " * MIB)] * (HTTP_BODY_BYTES // MIB + 1)
     assert "32 MiB" in refusal(reply_to_unfinished(url, path, ("Transfer-Encoding", "chunked"), chunks), 400)
 
-    deep = reply_to_unfinished(url, path, ("Content-Length", MIB), [b"[" * (DEEPEST + 1)])
+    deep = reply_to_unfinished(url, path, ("Content-Length", MIB), [b"[" * (JSON_DEPTH + 1)])
     assert "nested" in refusal(deep, 400)
 
 
@@ -112,7 +112,7 @@ def depth(value):
 
 @given(JSON, st.integers(1, 9))
 def test_depth_is_measured_wherever_the_text_is_cut(value, size):
-    text, nesting = json.dumps(value).encode(), JsonDepth()
+    text, nesting = json.dumps(value).encode(), JsonGauge("the text")
     for start in range(0, len(text), size):
         nesting.feed(text[start : start + size])
     assert nesting.deepest == depth(value)

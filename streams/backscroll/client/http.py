@@ -23,6 +23,7 @@ ERRORS: dict[int, type[BackscrollError]] = {
     403: errors.Unauthorized,
     404: errors.NotFound,
     409: errors.AlreadyExists,
+    408: errors.Unavailable,
     503: errors.Unavailable,
 }
 

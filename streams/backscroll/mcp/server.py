@@ -11,10 +11,12 @@ from typing import Any
 import orjson
 from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
+from mcp.shared.message import SessionMessage
 
 from backscroll.client.profile import Profile
+from backscroll.mcp.limits import checked_lines
 from backscroll.mcp.tools import TOOLS
-from backscroll.model.errors import BackscrollError, explain
+from backscroll.model.errors import BackscrollError, Unauthorized, explain
 from backscroll.model.fields import without_nulls
 from backscroll.model.wire import quote_value
 
@@ -55,6 +57,8 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {quote_value(call.name)}")
         tool, given = TOOLS[call.name], without_nulls(call.arguments or {})
         try:
+            if tool.writes and target_of(context).read_only:
+                raise Unauthorized("this token may only read")
             result = await tool.run(target_of(context).profile, **dict(tool.arguments.parse(given)))
         except Exception as error:
             # As a result and not a protocol error, so that the model reads it and can correct its call.
@@ -93,7 +97,14 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
 async def serve_stdio(profile: Profile) -> None:
     """Until stdin ends."""
     server = create_server(lambda _: Target(profile))
-    async with stdio_server() as (reader, writer):
+
+    async def refuse(reason: str) -> None:
+        error = types.ErrorData(code=types.INVALID_REQUEST, message=reason)
+        await writer.send(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=error)))
+
+    # The SDK only iterates over the file that it is given.
+    lines: Any = checked_lines(sys.stdin.buffer, refuse)
+    async with stdio_server(lines) as (reader, writer):
         # The SDK diverts the descriptor, but text left in Python's buffer would reach it once it is restored.
         with redirect_stdout(sys.stderr):
             await server.run(reader, writer, server.create_initialization_options())

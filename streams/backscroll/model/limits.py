@@ -15,6 +15,10 @@ METADATA_BYTES = 4 * KIB
 BATCH_MESSAGES = 1000
 HTTP_BODY_BYTES = 32 * MIB
 RECORD_BYTES = 4 * MIB
+JSON_DEPTH = 100
+# As many as a record has room for. Parsed, each takes some 64 bytes, however few it was written in.
+JSON_VALUES = RECORD_BYTES // 2
+PARSED_VALUE_BYTES = 64
 # What a client packs into one request, and a server into one page: a record, less room for its envelope.
 PAYLOAD_BYTES = RECORD_BYTES - 256 * KIB
 

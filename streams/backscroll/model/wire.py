@@ -11,11 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     ValidationError,
     WithJsonSchema,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails
+from pydantic_core import CoreSchema, ErrorDetails
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import CONTENT_BYTES, KIB, NAME_CHARACTERS, QUERY_BYTES
@@ -40,6 +41,12 @@ class Wire(BaseModel):
     )
 
     @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_error(schema)
+        return schema
+
+    @classmethod
     def parse(cls, data: object) -> Self:
         """Validates outside input. Raises `InvalidInput`, naming the field."""
         try:
@@ -49,6 +56,17 @@ class Wire(BaseModel):
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+
+def _stop_at_first_error(schema: object) -> None:
+    """Otherwise pydantic builds an error for each bad item of a collection, and 4 MB of them take 3 GB."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "tuple", "set", "frozenset", "dict"):
+            schema["fail_fast"] = True
+        schema = [part for key, part in schema.items() if key != "default"]
+    if isinstance(schema, list | tuple):
+        for part in schema:
+            _stop_at_first_error(part)
 
 
 def describe(problem: ErrorDetails) -> str:

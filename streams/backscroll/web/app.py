@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from backscroll.client.transport import Transport
 from backscroll.web import cloudflare, operations
+from backscroll.web.body import Uploads
 from backscroll.web.envelope import failure
 from backscroll.web.mcp import McpEndpoint
 from backscroll.web.middleware import API, SecurityMiddleware
@@ -36,7 +37,7 @@ def create_app(transport: Transport, tokens: Tokens) -> FastAPI:
         lifespan=lambda _: mcp.sessions.run(),
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    app.state.transport, app.state.tokens = transport, tokens
+    app.state.transport, app.state.tokens, app.state.uploads = transport, tokens, Uploads()
     app.add_middleware(SecurityMiddleware, tokens=tokens)
     app.include_router(cloudflare.router, prefix=API)
     app.include_router(operations.router, prefix=API)

@@ -1,52 +1,88 @@
-"""Reads a JSON body, and gives up as soon as it is too large or too deep."""
+"""Reads request bodies within limits: each on its size and time, and all of them on memory."""
 
-import numpy as np
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from starlette.requests import ClientDisconnect, Request
 
-from backscroll.model.errors import InvalidInput
-from backscroll.model.limits import HTTP_BODY_BYTES, MIB
+from backscroll.model.errors import InvalidInput, Unavailable
+from backscroll.model.json_gauge import JsonGauge
+from backscroll.model.limits import KIB, MIB
 
-DEEPEST = 100
+BUDGET_BYTES = 64 * MIB
+# A body that weighs no more never waits, so large uploads cannot hold up a question.
+SMALL_BYTES = 256 * KIB
+SILENT_SECONDS = 15
+SENDING_SECONDS = 300
+WAITING_SECONDS = 120
 
-_TOO_LARGE = f"the body is over the limit of {HTTP_BODY_BYTES // MIB} MiB"
-_STEPS = np.zeros(256, np.int8)
-_STEPS[list(b"[{")] = 1
-_STEPS[list(b"]}")] = -1
+
+class TooSlow(Unavailable):
+    """The client did not send its body in time."""
 
 
-class JsonDepth:
-    """Follows the depth of a JSON text that arrives in pieces."""
+class Uploads:
+    """The bodies in memory, each from its first byte until its reply.
+
+    Once they fill the budget, one at a time may go on, so that half-read bodies never wait for each other.
+    The rest are left unread, which holds their senders back.
+    """
 
     def __init__(self) -> None:
-        self.deepest = 0
-        self._depth = 0
-        self._in_string = False
-        self._escape = b""
+        self._weights: dict[JsonGauge, int] = {}
+        self._overdrawn: JsonGauge | None = None
+        self._freed = asyncio.Event()
 
-    def feed(self, piece: bytes) -> None:
-        # With escaped backslashes and quotes gone, each quote that is left opens or closes a string.
-        text = (self._escape + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
-        self._escape = b"\\" if text.endswith(b"\\") else b""
-        runs = text.split(b'"')
-        outside = b"".join(runs[int(self._in_string) :: 2])
-        self._in_string ^= len(runs) % 2 == 0
-        if outside:
-            depths = self._depth + _STEPS[np.frombuffer(outside, np.uint8)].cumsum()
-            self._depth, self.deepest = int(depths[-1]), max(self.deepest, int(depths.max()))
+    @asynccontextmanager
+    async def read(self, request: Request) -> AsyncIterator[bytearray]:
+        gauge, body = JsonGauge("the body"), bytearray()
+        gauge.check_size(int(request.headers.get("content-length", 0)))
+        try:
+            await self._receive(request, gauge, body)
+            yield body
+        finally:
+            # An error's traceback would keep the bytes until the next garbage collection.
+            body.clear()
+            if self._weights.pop(gauge, None):
+                self._overdrawn = None if self._overdrawn is gauge else self._overdrawn
+                self._freed.set()
 
-
-async def read_body(request: Request) -> bytes:
-    if int(request.headers.get("content-length", 0)) > HTTP_BODY_BYTES:
-        raise InvalidInput(_TOO_LARGE)
-    body, depth = bytearray(), JsonDepth()
-    try:
-        async for piece in request.stream():
+    async def _receive(self, request: Request, gauge: JsonGauge, body: bytearray) -> None:
+        pieces, sending, waiting = request.stream(), 0.0, 0.0
+        while True:
+            asked = time.monotonic()
+            if not (piece := await _next_piece(pieces, SENDING_SECONDS - sending)):
+                return
+            gauge.feed(piece)
             body += piece
-            if len(body) > HTTP_BODY_BYTES:
-                raise InvalidInput(_TOO_LARGE)
-            depth.feed(piece)
-            if depth.deepest > DEEPEST:
-                raise InvalidInput(f"the body is nested more than {DEEPEST} levels deep")
+            received = time.monotonic()
+            if gauge.weight > SMALL_BYTES:
+                await self._make_room(gauge, WAITING_SECONDS - waiting)
+            sending, waiting = sending + received - asked, waiting + time.monotonic() - received
+
+    async def _make_room(self, gauge: JsonGauge, seconds: float) -> None:
+        self._weights[gauge] = gauge.weight
+        try:
+            async with asyncio.timeout(seconds):
+                while self._overdrawn is not gauge and sum(self._weights.values()) > BUDGET_BYTES:
+                    if self._overdrawn is None:
+                        self._overdrawn = gauge
+                    else:
+                        self._freed.clear()
+                        await self._freed.wait()
+        except TimeoutError:
+            raise Unavailable("the server is busy with other large bodies: send this one again") from None
+
+
+async def _next_piece(pieces: AsyncIterator[bytes], seconds: float) -> bytes:
+    try:
+        async with asyncio.timeout(min(seconds, SILENT_SECONDS)):
+            return await anext(pieces, b"")
     except ClientDisconnect:
         raise InvalidInput("the body was cut off") from None
-    return bytes(body)
+    except TimeoutError:
+        raise TooSlow(
+            f"the body must arrive within {SENDING_SECONDS} s, with no pause of {SILENT_SECONDS} s"
+        ) from None

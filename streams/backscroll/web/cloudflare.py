@@ -1,7 +1,7 @@
 """Cloudflare Agent Memory's routes. Unlike the operations, they refuse an unknown namespace or profile."""
 
 from datetime import datetime
-from typing import Annotated, Literal, NoReturn
+from typing import Annotated, ClassVar, Literal, NoReturn
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -29,6 +29,7 @@ router = api_router("Cloudflare Agent Memory")
 
 
 class NewNamespace(BaseModel):
+    writes: ClassVar[bool] = True
     name: Annotated[str, Field(pattern=NAMESPACE_PATTERN)]
 
 

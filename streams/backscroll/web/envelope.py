@@ -13,6 +13,7 @@ from backscroll.model import errors
 from backscroll.model.requests import Request
 from backscroll.model.results import Receipt
 from backscroll.model.wire import describe
+from backscroll.web.body import TooSlow
 from backscroll.web.tokens import Forbidden
 
 T = TypeVar("T")
@@ -26,11 +27,13 @@ _STATUSES: dict[type[errors.BackscrollError], int] = {
     Forbidden: 403,
     errors.Unauthorized: 401,
     errors.NotFound: 404,
+    TooSlow: 408,
     errors.Unavailable: 503,
 }
 # 10000 and 10008 are Cloudflare's. Any other code is 10000 plus the status.
 _CODES = {401: 10000, 409: 10008}
 _OWN_CODES_FROM = 10000
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}}
 
 
 class Problem(BaseModel):
@@ -78,7 +81,7 @@ class Failure(_Envelope):
 
 def failure(error: Exception) -> Response:
     status, message = _status_and_message(error)
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
+    headers = _HEADERS.get(status) or getattr(error, "headers", None)
     problem = Problem(code=_CODES.get(status, _OWN_CODES_FROM + status), message=message)
     return Response(Failure(errors=[problem]).model_dump_json(), status, headers, "application/json")
 

@@ -4,9 +4,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
+from backscroll.mcp.limits import check_envelope
 from backscroll.mcp.server import Context, Target, create_server
 from backscroll.model.limits import HTTP_BODY_BYTES
-from backscroll.web.body import read_body
 from backscroll.web.routing import authenticate, profile_in_path
 
 
@@ -26,12 +26,16 @@ class McpEndpoint:
         caller, ref = authenticate(request), await profile_in_path(**request.path_params)
         caller.access.check(ref.namespace)
         request.state.target = Target(caller.profile(ref), caller.access.read_only)
-        unread: list[Message] = [{"type": "http.request", "body": await read_body(request)}]
+        unread: list[Message] = []
 
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self.sessions.handle_request(scope, receive_again, send)
+        async with request.app.state.uploads.read(request) as body:
+            unread.append({"type": "http.request", "body": bytes(body)})
+            body.clear()
+            check_envelope(unread[0]["body"])
+            await self.sessions.handle_request(scope, receive_again, send)
 
 
 def _target_of(context: Context) -> Target:

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
 from backscroll.model.fields import read_fields
-from backscroll.model.ids import NAMESPACE_PATTERN, ProfileRef
-from backscroll.web.body import read_body
+from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef, check_namespace
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Failure
 
@@ -54,30 +54,49 @@ ProfileDep = Annotated[ProfileRef, Depends(profile_in_path)]
 class _JsonRequest(Request):
     """A request whose body is JSON, whatever it was labelled: `curl -d` calls it a form."""
 
-    def __init__(self, request: Request, body: bytes) -> None:
+    def __init__(self, request: Request, body: bytearray) -> None:
         super().__init__({**request.scope, "headers": [(b"content-type", b"application/json")]})
-        self._text = body.strip() or b"{}"
-        self._fields = read_fields(self._text, "the body")
+        self.fields = read_fields(bytes(body), "the body") if body and not body.isspace() else {}
+        body.clear()
 
     async def body(self) -> bytes:
-        return self._text
+        """FastAPI asks for the JSON only if this is not empty."""
+        return b"{}"
 
     async def json(self) -> Any:
-        return self._fields
+        return self.fields
 
 
 class _GuardedRoute(APIRoute):
-    """Checks the token and the limits. A dependency would run only after FastAPI had read the whole body."""
+    """Checks access, then the limits. A dependency would run only after FastAPI had read the whole body."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            request.state.caller = authenticate(request)
-            body = await read_body(request) if request.method == "POST" else b""
-            return await handle(_JsonRequest(request, body))
+            caller = request.state.caller = authenticate(request)
+            if self.body_field is None:
+                return await handle(request)
+            kind: Any = self.body_field.field_info.annotation
+            caller.access.check(_namespace_of(request, kind), writes=kind.writes)
+            async with request.app.state.uploads.read(request) as body:
+                parsed = _JsonRequest(request, body)
+                try:
+                    return await handle(parsed)
+                finally:
+                    # As with the bytes: a traceback must not keep them past their share of the budget.
+                    parsed.fields.clear()
 
         return guarded
+
+
+def _namespace_of(request: Request, kind: type) -> str | None:
+    """None if the URL does not settle it. The caller checks every request again as it sends it."""
+    if "namespace" in request.path_params:
+        return check_namespace(decode_segment(request.path_params["namespace"], "namespace"))
+    if issubclass(kind, requests.Request) and kind is not requests.ListNamespaces:
+        return check_namespace(request.query_params.get("namespace", DEFAULT_NAMESPACE))
+    return None
 
 
 def api_router(tag: str) -> APIRouter:

@@ -25,8 +25,8 @@ class Access(Wire):
     """Null stands for all of them."""
     read_only: bool = False
 
-    def check(self, namespace: str, *, writes: bool = False) -> None:
-        if self.namespaces is not None and namespace not in self.namespaces:
+    def check(self, namespace: str | None, *, writes: bool = False) -> None:
+        if namespace is not None and self.namespaces is not None and namespace not in self.namespaces:
             raise Forbidden(f'this token is not for the namespace "{namespace}"')
         if writes and self.read_only:
             raise Forbidden("this token may only read")
