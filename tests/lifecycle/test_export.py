@@ -164,7 +164,7 @@ def changed(kind, /, **fields):
 
 
 BAD = {
-    "format version 2.*upgrade Backscroll": lambda: changed("header", version=2),
+    "format version 99.*upgrade Backscroll": lambda: changed("header", version=99),
     "not a Backscroll export": lambda: ([VIM], 1),
     '"content" is over the limit of 512 KiB': lambda: changed("message", content="x" * 600_000),
     '"content" is empty': lambda: changed("message", content=" "),

@@ -77,7 +77,7 @@ async def test_catching_up_shows_our_writes_and_those_expected_of_others(opened,
 
 
 @pytest.mark.parametrize(
-    ("meta", "complaint"), [({"format_version": 2}, "version 2.*upgrade"), ({}, "not made by Backscroll")]
+    ("meta", "complaint"), [({"format_version": 99}, "version 99.*upgrade"), ({}, "not made by Backscroll")]
 )
 async def test_a_newer_or_foreign_index_is_refused(opened, opensearch_url, index, meta, complaint):
     httpx.put(index, json={"mappings": {"_meta": meta}}, timeout=30).raise_for_status()

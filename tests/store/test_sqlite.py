@@ -189,11 +189,11 @@ async def test_a_newer_format_is_refused_for_the_home_and_for_a_file(store, home
     await written(store.scope("a"), put("a"))
     await store.close()
     with closing(sqlite3.connect(home / "scopes/a.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(Unavailable, match=r"format version 2.*upgrade"):
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(Unavailable, match=r"format version 99.*upgrade"):
         await store.scope("a").get("message", ["a"])
-    (home / "scopes/FORMAT").write_text("2\n")
-    with pytest.raises(Unavailable, match=r"format version 2.*upgrade"):
+    (home / "scopes/FORMAT").write_text("99\n")
+    with pytest.raises(Unavailable, match=r"format version 99.*upgrade"):
         await store.open()
 
 

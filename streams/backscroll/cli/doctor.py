@@ -127,8 +127,8 @@ async def _index(settings: Settings) -> str:
     from backscroll.engine import Engine
     from backscroll.store.opensearch import OpenSearchStore
 
-    await (await Engine.open(settings, OpenSearchStore(settings))).close()
-    return "its format and embedding model are ours"
+    await (await Engine.open(settings, OpenSearchStore(settings, upgrade=False))).close()
+    return "we can read its format, and its embedding model is ours"
 
 
 async def _embedder(settings: Settings) -> str:

@@ -10,6 +10,7 @@ from backscroll.engine.handlers.messages import MessageWrite, can_share_a_write,
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
 from backscroll.inference.endpoint import load_client
+from backscroll.lifecycle.migrate import ensure_migrated, is_outdated, migrate_if_quick
 from backscroll.memories.context import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
@@ -18,7 +19,7 @@ from backscroll.model.limits import BATCH_MESSAGES
 from backscroll.model.requests import Ingest, R, Request
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
-from backscroll.store.records import MessageRecord
+from backscroll.store.records import MessageRecord, ProfileRecord
 
 Write = tuple[Request[Any], Stamp]
 
@@ -88,6 +89,10 @@ class Engine:
 
     async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
         call = Call(self.stages.profile(ref), self.services, self.stages, stamp)
+        if request.conditions:
+            await ensure_migrated(call.profile)
+        elif not request.writes and is_outdated(await self.services.catalog.one(ProfileRecord, ref.scope)):
+            await migrate_if_quick(call.profile)
         return await HANDLERS[type(request)](call, request)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
+from backscroll.engine.upkeep import outdated_profiles
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
 from backscroll.model.ids import ProfileRef
@@ -90,6 +91,11 @@ class Stages:
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
                         self._by_name[stage].wake(ref)
+
+    async def wake_for_upkeep(self, owns: Callable[[ProfileRef], bool]) -> None:
+        async for ref in outdated_profiles(self._services.catalog):
+            if owns(ref):
+                self.recover.wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for scheduler in self._by_name.values():

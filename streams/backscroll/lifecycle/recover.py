@@ -1,6 +1,7 @@
 """Finds and finishes what a crash interrupted. Stored work bears a `due` tag until its last step is done."""
 
 from backscroll.lifecycle.erase import sweep
+from backscroll.lifecycle.migrate import migrate_some
 from backscroll.lifecycle.propagate import propagate_changes, rematerialise
 from backscroll.memories.context import ProfileContext
 from backscroll.pipeline.embed import STEP_RECORDS, Unembedded, lacking_vectors
@@ -25,7 +26,10 @@ async def pending_vectors(profile: ProfileContext) -> tuple[list[Unembedded], bo
 
 
 async def finish_interrupted_changes(profile: ProfileContext, _: object = ()) -> float | None:
-    """Carries on with some deletions, edits and dirty chains. Returns 0 if there may be more, else None."""
+    """Carries on with some deletions, edits and dirty chains, and with a migration.
+
+    Returns 0 if there may be more, else None.
+    """
     await profile.refresh()
     for marker in (markers := await profile.records.scan(MarkerRecord, tags.DUE_RECOVERY)):
         await sweep(profile, marker)
@@ -33,4 +37,5 @@ async def finish_interrupted_changes(profile: ProfileContext, _: object = ()) ->
     if chains := await profile.records.scan(ChainRecord, tags.DUE_RECOVERY):
         await rematerialise(profile, chains, scrub=False)
         await profile.records.scope.scrub()
-    return 0 if markers or messages or chains else None
+    migrating = await migrate_some(profile)
+    return 0 if markers or messages or chains or migrating else None

@@ -4,7 +4,7 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
-from backscroll.store.interface import Where
+from backscroll.store.interface import FORMAT_VERSION, Where
 from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
@@ -21,7 +21,12 @@ async def register(
         # An entry older than the last deletion is about to be removed by it.
         if stored and stored.accepted > markers.profile:
             return None
-        return ProfileRecord(id=id, accepted=stamp, namespace=profile.ref.namespace, name=profile.ref.name)
+        if stored:
+            return stored.replace(accepted=stamp)
+        ref = profile.ref
+        return ProfileRecord(
+            id=id, accepted=stamp, namespace=ref.namespace, name=ref.name, format=FORMAT_VERSION
+        )
 
     scope = profile.ref.scope
     await profile.catalog.update(ProfileRecord, [scope], renew, assume={scope: entry} if entry else {})
@@ -43,9 +48,10 @@ async def create_namespace(profile: ProfileContext, stamp: Stamp) -> NamespaceRe
 
 async def unregister(profile: ProfileContext, stamp: Stamp) -> None:
     """Unlists a profile that was swept until `stamp`, unless it has been written to since."""
-    entry = await profile.catalog.one(ProfileRecord, profile.ref.scope)
-    if entry is None or entry.accepted > stamp:
-        return
-    if await profile.records.scope.count([Where("message", [[tags.SAID, tags.REMEMBERED]])]) == [0]:
-        await profile.catalog.remove([entry])
-        await profile.catalog.scope.scrub()
+    while (entry := await profile.catalog.one(ProfileRecord, profile.ref.scope)) and entry.accepted <= stamp:
+        if await profile.records.scope.count([Where("message", [[tags.SAID, tags.REMEMBERED]])]) != [0]:
+            return
+        # A migration may have noted its progress in the entry meanwhile.
+        if await profile.catalog.remove([entry]):
+            await profile.catalog.scope.scrub()
+            return

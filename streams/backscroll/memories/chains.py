@@ -48,6 +48,18 @@ def standing(statements: Sequence[Statement], messages: Mapping[str, MessageReco
     ]
 
 
+def recited(statement: Statement, messages: Mapping[str, MessageRecord]) -> Statement:
+    """The statement, with whatever citations have come to hold since an older release made its own."""
+
+    def again(source: Citation) -> Citation:
+        message = messages.get(source.id)
+        if message is None or message.revision != source.revision:
+            return source
+        return message.cite(source.span).replace(reread=source.reread)
+
+    return statement.replace(sources=tuple(map(again, statement.sources)))
+
+
 def marked_dirty(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord:
     """The chain with these statements, ready to be written and then materialised."""
     chain = chain.replace(statements=tuple(statements), dirty=True)

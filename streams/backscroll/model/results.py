@@ -77,7 +77,7 @@ class Status(Wire):
     memories: int
     """Current memories."""
     pending: int
-    """Messages, chunks and memories that still wait for some step."""
+    """Messages, chunks and memories that still wait for some step. An unfinished migration counts as one."""
     failed: int
     """Chunks that the model could not process. They stay until they are retried."""
     mode: Literal["model", "no-model"]

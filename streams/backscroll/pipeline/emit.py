@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from backscroll.memories.chains import is_supported, with_late_statements
+from backscroll.memories.chains import is_supported, recited, with_late_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
@@ -38,7 +38,7 @@ async def _add_to_chains(
     """Leaves out those whose source has been edited or deleted since."""
     additions: dict[str, list[Statement]] = defaultdict(list)
     for statement in as_directed([s for s in statements if is_supported(s, messages)], messages):
-        additions[statement.chain].append(_as_forgotten(statement, messages))
+        additions[statement.chain].append(_as_forgotten(recited(statement, messages), messages))
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)

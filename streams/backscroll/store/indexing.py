@@ -39,7 +39,7 @@ def to_document(record: Record) -> Document:
         case MarkerRecord(unswept=True):
             document.tags = [tags.DUE_RECOVERY]
         case ProfileRecord():
-            document.tags = [tags.namespace(record.namespace)]
+            document.tags = [tags.namespace(record.namespace), tags.format_version(record.format)]
     return document
 
 

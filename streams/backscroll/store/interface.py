@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from backscroll.inference.embedder import Vectors as Vectors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CATALOG = "catalog"
 """The scope that holds what belongs to no profile: namespaces, profiles' names, the embedding model."""
 
@@ -144,7 +144,11 @@ class Scope(ABC):
 class Store(ABC):
     @abstractmethod
     async def open(self) -> None:
-        """Creates what is missing, and refuses a store whose format version is newer than ours."""
+        """Creates what is missing, and refuses a store whose format version is newer than ours.
+
+        An older one is given ours, and from then on no older release can write to it, even one that has it
+        open. Its documents stay as they are, for `lifecycle/migrate.py`.
+        """
 
     @abstractmethod
     async def close(self) -> None: ...

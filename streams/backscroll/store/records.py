@@ -329,6 +329,14 @@ class NamespaceRecord(_Plain, kw_only=True):
     erased_until: Stamp = ""
 
 
+class Progress(Shape, kw_only=True):
+    """How far a migration to that format version has come: a kind of record, and a position in it."""
+
+    version: int
+    part: int = 0
+    after: str | None = None
+
+
 class ProfileRecord(_Plain, kw_only=True):
     """In the catalog, under its scope."""
 
@@ -336,6 +344,9 @@ class ProfileRecord(_Plain, kw_only=True):
 
     namespace: str
     name: str
+    format: int = 1
+    """The format version that all its documents have reached."""
+    migrated: Progress | None = None
 
 
 class EmbeddingRecord(_Plain, kw_only=True):

@@ -92,5 +92,9 @@ def memory_type(name: str) -> str:
     return f"type:{name}"
 
 
+def format_version(version: int) -> str:
+    return f"format:{version}"
+
+
 def namespace(name: str) -> str:
     return f"namespace:{name}"

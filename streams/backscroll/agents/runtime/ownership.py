@@ -1,10 +1,12 @@
 """Which profiles this worker runs the stages for: those whose partition of the chunks topic it has."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from backscroll.agents.runtime.consumer import BatchConsumer
 from backscroll.engine.stages import Stages
+from backscroll.engine.upkeep import UPKEEP_SECONDS
 from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.kafka.topics import Topics, partition_of
 from backscroll.model.ids import ProfileRef
@@ -19,6 +21,7 @@ class ProfileOwnership:
         self._stages = stages
         self._chunks = topics.chunks
         self._assigned = asyncio.Event()
+        self._next_upkeep = 0.0
         consumer.on_assigned = self._on_assigned
 
     async def watch(self) -> None:
@@ -26,6 +29,9 @@ class ProfileOwnership:
         while True:
             await self._consumer.joined.wait()
             self._assigned.clear()
+            if (now := time.monotonic()) >= self._next_upkeep:
+                self._next_upkeep = now + UPKEEP_SECONDS
+                await retry_while_unavailable("resume", lambda: self._stages.wake_for_upkeep(self._owns))
             await retry_while_unavailable("resume", lambda: self._stages.wake_for_unfinished(self._owns))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._assigned.wait(), RESUME_EVERY_SECONDS)
@@ -38,4 +44,5 @@ class ProfileOwnership:
         # Every rebalance revokes everything. Only now is it known which profiles are lost, and the
         # others keep their calls to the model.
         self._stages.drop(lambda ref: not self._owns(ref))
+        self._next_upkeep = 0
         self._assigned.set()

@@ -5,6 +5,7 @@ from backscroll.engine.handlers.reading import find_memory
 from backscroll.lifecycle import forget as forgetting
 from backscroll.lifecycle.consolidate import by_meaning, by_wording
 from backscroll.lifecycle.erase import erase
+from backscroll.lifecycle.migrate import ensure_migrated
 from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.memories.versions import to_memory
 from backscroll.model.errors import InvalidInput
@@ -59,6 +60,8 @@ async def delete_profile(call: Call, _: DeleteProfile) -> Done:
 @handles(Consolidate)
 async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Changed]:
     profile, chat = call.profile, call.services.chat
+    # Statements must not move from a chain that a migration has yet to reach into one that it has passed.
+    await ensure_migrated(profile)
     count = await by_wording(profile, call.stamp)
     if chat is None:
         return Changed(count=count)

@@ -5,6 +5,7 @@ import asyncio
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.inference.errors import ModelDown, ModelMisconfigured
+from backscroll.lifecycle.migrate import is_outdated
 from backscroll.lifecycle.propagate import retry_chunks
 from backscroll.memories.markers import mark_flushed
 from backscroll.memories.versions import TASK_LIFETIME_MS
@@ -82,7 +83,7 @@ async def status(call: Call, request: GetStatus) -> Status:
     return Status(
         messages=messages,
         memories=memories - expired,
-        pending=sum(pending),
+        pending=sum(pending) + is_outdated(entry),
         failed=failed,
         mode="model" if services.chat else "no-model",
         model=services.chat.name if services.chat else None,

@@ -17,7 +17,7 @@ from backscroll.model.metadata import FittingMetadata
 from backscroll.model.wire import Content, Moment, Name, OptionalName, Wire, describe, quote_value
 
 FORMAT = EXPORT_FORMAT
-VERSION = 1
+VERSION = 2
 
 _CONTENT: TypeAdapter[str] = TypeAdapter(Content)
 

@@ -21,12 +21,14 @@ _BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq
 
 
 class Index:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, upgrade: bool) -> None:
+        self._upgrade = upgrade
         self._settings = settings
         self._server = Server(settings)
         self._name = f"{settings.prefix}-store"
         # Writes must go through an alias, which dies with the index, so that none can auto-create it.
-        self._write_alias = f"{self._name}-writes"
+        # Each format version has its own, so that an upgrade can take it from older workers.
+        self._write_alias = f"{self._name}-writes-{FORMAT_VERSION}"
         self._dimensions: set[int] = set()
         self._bulks: Coalescer[bytes, Json | Failure] = Coalescer(
             partial(retry_failed_items, send=self._bulk),
@@ -46,9 +48,9 @@ class Index:
             described = await self._describe()
         if described is None:
             raise self._server.not_opensearch()
-        self._check_format(described)
-        if self._write_alias not in described["aliases"]:
-            await self._server.request("PUT", f"/{self._name}/_alias/{self._write_alias}")
+        version = self._check_format(described)
+        if self._upgrade:
+            await self._take_over(version, described["aliases"])
         # The worker that lost the race to create the index gets here before its shards have started.
         shards = described["settings"]["index"]["number_of_shards"]
         wait = f"wait_for_active_shards={shards}&timeout={_SHARD_START_SECONDS}s"
@@ -86,6 +88,18 @@ class Index:
         searches = [header + layout.line(body) for body in bodies]
         return self._server.checked(await retry_failed_items(searches, self._msearch)) if searches else []
 
+    async def _take_over(self, version: int, aliases: Json) -> None:
+        """Older workers can then neither start nor write. Their records wait on Kafka, uncommitted."""
+        # First, since an older worker that could still start would put its alias back.
+        if version < FORMAT_VERSION:
+            meta = {"_meta": {"format_version": FORMAT_VERSION}}
+            await self._server.request("PUT", f"/{self._name}/_mapping", meta)
+        for alias in aliases:
+            if alias.startswith(f"{self._name}-writes") and alias != self._write_alias:
+                await self._server.request("DELETE", f"/{self._name}/_alias/{alias}", accept=(404,))
+        if self._write_alias not in aliases:
+            await self._server.request("PUT", f"/{self._name}/_alias/{self._write_alias}")
+
     async def _describe(self) -> Json | None:
         reply = await self._server.request("GET", f"/{self._name}", accept=(404,), timeout=_GREETING_SECONDS)
         # By any name: an operator may have put an alias in the index's place.
@@ -105,7 +119,7 @@ class Index:
             f"{self._server.name} would not create the index {self._name}: {error.get('reason')}"
         )
 
-    def _check_format(self, described: Json) -> None:
+    def _check_format(self, described: Json) -> int:
         index = f"The index {self._name} in {self._server.name}"
         version = described["mappings"].get("_meta", {}).get("format_version")
         if not isinstance(version, int):
@@ -115,6 +129,7 @@ class Index:
                 f"{index} has format version {version}, and this Backscroll reads up to {FORMAT_VERSION}: "
                 "upgrade Backscroll"
             )
+        return version
 
     async def _bulk(self, actions: Sequence[bytes]) -> list[Json | Failure]:
         path = f"/{self._write_alias}/_bulk?require_alias=true&filter_path={_BULK_REPLY}"

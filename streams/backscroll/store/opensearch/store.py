@@ -12,8 +12,9 @@ from backscroll.tasks import map_in_slices
 
 
 class OpenSearchStore(Store):
-    def __init__(self, settings: Settings) -> None:
-        self._index = Index(settings)
+    def __init__(self, settings: Settings, *, upgrade: bool = True) -> None:
+        """Without `upgrade`, an index of an older format is left to its workers, and can only be read."""
+        self._index = Index(settings, upgrade=upgrade)
 
     async def open(self) -> None:
         try:

@@ -73,7 +73,7 @@ def _unpacked(tags: bytes) -> set[int]:
 class _Change:
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._clock: int = db.execute("SELECT clock FROM state").fetchone()[0]
+        self._clock: int = db.execute("SELECT clock FROM counter").fetchone()[0]
         self._terms: dict[tuple[int, Kind], tuple[str, str]] = {}
         """Each changed document's terms, before and after."""
 
@@ -109,7 +109,7 @@ class _Change:
             if after:
                 self._db.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", (number, after))
         self._db.executemany("INSERT OR IGNORE INTO unscrubbed VALUES (?)", scrubbable)
-        self._db.execute("UPDATE state SET clock = ?1 WHERE clock != ?1", (self._clock,))
+        self._db.execute("UPDATE counter SET clock = ?1 WHERE clock != ?1", (self._clock,))
 
     def _put(self, put: Put, old: _Existing | None) -> Token:
         self._clock += 1

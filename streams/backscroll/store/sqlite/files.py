@@ -62,8 +62,8 @@ def _check_format(path: Path, version: int) -> None:
 
 
 @contextmanager
-def _creating(path: Path) -> Iterator[Path]:
-    """Gives a private draft, which becomes `path`, whole, unless another process makes that first."""
+def _creating(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Gives a private draft, which becomes `path`, whole. Only with `replace` if that exists by then."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     draft = Path(name)
     try:
@@ -73,10 +73,13 @@ def _creating(path: Path) -> Iterator[Path]:
         finally:
             # Before the file has its name: closing a descriptor drops this process's locks on it.
             os.close(descriptor)
-        with suppress(FileExistsError):
-            path.hardlink_to(draft)
+        if replace:
+            draft.replace(path)
+        else:
+            with suppress(FileExistsError):
+                path.hardlink_to(draft)
     finally:
-        draft.unlink()
+        draft.unlink(missing_ok=True)
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -115,6 +118,9 @@ class Files:
         if not version.isdigit():
             raise Unavailable(f"Cannot use the store at {self._home}: {stamp} holds no format version")
         _check_format(self._home, int(version))
+        if int(version) < FORMAT_VERSION:
+            with _reporting(self._home), _creating(stamp, replace=True) as draft:
+                draft.write_text(f"{FORMAT_VERSION}\n")
 
     def close(self) -> None:
         with self._lock:
@@ -179,12 +185,26 @@ def _connect(path: Path) -> Connection:
         check_same_thread=False,
     )
     try:
-        _check_format(path, db.execute("PRAGMA user_version").fetchone()[0])
+        _check_format(path, version := _version(db))
         db.executescript(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
             f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}"
         )
+        if version in schema.UPGRADES:
+            _upgrade(db)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _version(db: Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _upgrade(db: Connection) -> None:
+    with transaction(db, "IMMEDIATE"):
+        # Read again under the lock: another connection may have come first.
+        while (version := _version(db)) in schema.UPGRADES:
+            for statement in (*schema.UPGRADES[version], f"PRAGMA user_version = {version + 1}"):
+                db.execute(statement)

@@ -14,8 +14,8 @@ _TOKENIZER = f"porter ascii tokenchars '{_PUNCTUATION}'".replace('"', '""')
 
 STATEMENTS = (
     # `clock` counts writes. Tokens and document numbers come from it, so neither is ever used twice.
-    "CREATE TABLE state (clock INTEGER NOT NULL)",
-    "INSERT INTO state VALUES (0)",
+    "CREATE TABLE counter (clock INTEGER NOT NULL)",
+    "INSERT INTO counter VALUES (0)",
     "CREATE TABLE slots (slot INTEGER PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE spare (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) WITHOUT ROWID",
     # A document's slot holds its rank features, its body and its terms, in that order.
@@ -45,6 +45,12 @@ STATEMENTS = (
     ),
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+
+UPGRADES = {
+    # Every write reads this table, so a process of version 1 that has the file open can write no more.
+    1: ("ALTER TABLE state RENAME TO counter",),
+}
+"""What takes a file from each version to the next."""
 
 CARD = "CAST(substr(data, 1, card_bytes) AS TEXT)"
 BODY = "CAST(substr(data, 1 + card_bytes, body_bytes) AS TEXT)"
