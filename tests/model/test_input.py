@@ -64,7 +64,6 @@ def test_a_timestamp_is_iso_8601_or_epoch_seconds_or_milliseconds(written):
         ({}, '"content" is required'),
         ({"content": " "}, '"content" is empty'),
         ({"content": "é" * (limits.CONTENT_BYTES // 2 + 1)}, '"content" is over the limit of 512 KiB'),
-        ({"content": "\ud83d"}, '"content" is not valid Unicode'),
         ({"content": "x", "timestamp": "soon"}, '"timestamp" is not a date: "soon"'),
         ({"content": "x", "author": "名" * 257}, '"author" should have at most 256 characters'),
         ("hello", "the value must be a JSON object"),

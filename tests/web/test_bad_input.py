@@ -54,9 +54,14 @@ def test_a_bad_path_or_query_is_named(api, path, named):
     assert named in refusal(api.get(f"/namespaces/{path}"), 400)
 
 
-@pytest.mark.parametrize("body", [b'{"content": ', b'{"content": "\xff"}', b'{"content": "\\ud83d"}'])
+@pytest.mark.parametrize("body", [b'{"content": ', b'{"content": "\xff"}'])
 def test_a_body_that_is_not_json_says_so(api, profile, body):
     assert "not JSON" in refusal(api.post(f"{profile}/remember", content=body), 400)
+
+
+def test_half_a_character_costs_only_itself(api, profile):
+    body = rb'{"content": "The kiln is hot \ud83d", "author": "Ana \ud83d"}'
+    assert result(api.post(f"{profile}/remember", content=body))["content"] == "The kiln is hot \ufffd"
 
 
 def test_a_file_with_a_byte_order_mark_is_read_as_curl_sends_it(api, profile):

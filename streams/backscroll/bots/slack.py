@@ -20,6 +20,7 @@ from backscroll.bots.progress import Progress
 from backscroll.bots.replies import reads_as_request
 from backscroll.bots.slack_history import HistoryTracker
 from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
+from backscroll.model.message import Message
 from backscroll.sources.reader import Skip
 from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace, session_of
 
@@ -173,7 +174,7 @@ class Slack:
             except InvalidInput as error:
                 log.warning("message %s in %s was left out: %s", message.ts, channel.id, error)
                 continue
-            if isinstance(ours, Skip):
+            if not isinstance(ours, Message):
                 if ours is Skip.DELETED or (ours is Skip.NO_TEXT and message.edited):
                     changes.append(Deleted(channel, message.ts))
                 continue

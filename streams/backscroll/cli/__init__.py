@@ -10,7 +10,7 @@ from backscroll.cli.demo import demo
 from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
 from backscroll.cli.servers import mcp, serve, worker
-from backscroll.cli.shell import exit_on_error, say
+from backscroll.cli.shell import exit_on_error, print_in_utf8, say
 
 app = typer.Typer(
     help="Memory that lasts, for team chats and AI agents. Embedded, unless BACKSCROLL_URL names a server.",
@@ -73,5 +73,6 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel=_RUN)
 
 
 def main() -> None:
+    print_in_utf8()
     with exit_on_error(OSError):
         app()

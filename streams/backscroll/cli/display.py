@@ -11,9 +11,10 @@ def one_line(text: str) -> str:
 
 
 def attribution(source: Source) -> str:
-    return one_line(
-        ", ".join(filter(None, [source.author, source.timestamp.date().isoformat(), source.session_id]))
-    )
+    # The importers and bots give a channel's name, where the session has only its id.
+    channel = (source.metadata or {}).get("channel")
+    place = channel if isinstance(channel, str) else source.session_id
+    return one_line(", ".join(filter(None, [source.author, source.timestamp.date().isoformat(), place])))
 
 
 def memory_line(memory: Memory, *, with_id: bool = True) -> str:
@@ -39,6 +40,8 @@ def memory_detail(memory: Memory) -> str:
     lines = [f"{name:<12} {value}" for name, value in fields.items() if value]
     for source in memory.sources:
         parts = [attribution(source), f"message {source.external_id or source.id}", source.url]
+        if "channel" in (source.metadata or {}):
+            parts.insert(1, f"session {source.session_id}")
         lines.append(f"{'source':<12} {one_line(', '.join(filter(None, parts)))}")
     return "\n".join([memory.content, "", *lines])
 

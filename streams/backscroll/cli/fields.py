@@ -52,8 +52,10 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
         )
     elif get_origin(kind) is dict:
         kind, details = str, details | {"metavar": "JSON", "callback": _json_object}
+    elif kind is str:
+        details["callback"] = _as_utf8
     if field.is_required():
-        declared = typer.Argument(metavar=_ARGUMENTS.get(name, name.upper()), help=field.description)
+        declared = typer.Argument(metavar=_ARGUMENTS.get(name, name.upper()), **details)
     else:
         declared = typer.Option(*([_FLAGS[name]] if name in _FLAGS else []), **details)
     return inspect.Parameter(
@@ -76,6 +78,14 @@ def _json_object(value: str | None) -> dict[str, Any] | None:
         return None if value is None else orjson.loads(value)
     except orjson.JSONDecodeError:
         raise typer.BadParameter('is not JSON, such as {"plan": "pro"}') from None
+
+
+def _as_utf8(value: str | None) -> str | None:
+    """In an ASCII locale, Python hands over each other byte of an argument as half a character."""
+    try:
+        return value and value.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise typer.BadParameter("is not UTF-8 text") from None
 
 
 def _check_time(value: str | None) -> str | None:

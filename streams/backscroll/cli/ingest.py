@@ -77,7 +77,7 @@ def ingest(
     wait: Annotated[bool, typer.Option(help="Wait until the messages are extracted and embedded.")] = True,
     as_json: shell.JsonOption = False,
 ) -> None:
-    """Store chat history: JSON, CSV, or an export from Slack, Discord, Telegram, WhatsApp or ChatGPT."""
+    """Store chat history: JSON, CSV, or exports of Slack, Discord, Telegram, WhatsApp, ChatGPT, Claude."""
     if Path(profile).is_file() and Path(profile).suffix:
         raise typer.BadParameter(f"{quote_value(profile)} is a file; the profile's name comes first")
     options = Options(timezone, date_order, session, tuple(channel or ()), private)
@@ -91,7 +91,7 @@ def ingest(
             receipt = await target.ingest(_read(history, progress), wait=False)
             return receipt, await (_wait_for_processing(target, progress) if wait else target.status())
 
-    with ExitStack() as resources:
+    with shell.unwind_on_sigterm(), ExitStack() as resources:
         with shell.exit_on_error():
             history = History(paths, resources, options, file_format, on_problem)
         receipt, status = shell.with_profile(profile, work)

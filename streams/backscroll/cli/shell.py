@@ -1,7 +1,9 @@
 """What every command shares: connecting, exit codes, and printing users' text as text."""
 
 import asyncio
+import io
 import re
+import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +34,17 @@ def terminal_safe(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def terminal_safe_json(value: object) -> str:
+    """JSON of the same meaning, with escapes for what a terminal would obey."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", orjson.dumps(value).decode())
+
+
+def print_in_utf8() -> None:
+    """Whatever the locale, since people's words may be in any script."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
 def say(text: str = "") -> None:
     """A result, on stdout."""
     print(terminal_safe(text))
@@ -43,7 +56,7 @@ def warn(text: str) -> None:
 
 def emit(result: Wire, as_json: bool, text: str) -> None:
     if as_json:
-        print(orjson.dumps(result.to_json()).decode())
+        print(terminal_safe_json(result.to_json()))
     elif text:
         say(text)
 
@@ -57,6 +70,16 @@ def exit_on_error(*others: type[Exception]) -> Iterator[None]:
     except kinds as error:
         warn(f"backscroll: {error}")
         raise SystemExit(FAILURE) from None
+
+
+@contextmanager
+def unwind_on_sigterm() -> Iterator[None]:
+    """By default SIGTERM ends Python at once, which would leave temporary files with users' text in them."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 async def warn_if_unknown(profile: backscroll.Profile) -> None:

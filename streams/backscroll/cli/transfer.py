@@ -33,7 +33,7 @@ def export(
     profile: shell.ProfileArgument,
     file: Annotated[str, typer.Argument(help="Where to write; .gz is compressed, and - is stdout.")] = "-",
 ) -> None:
-    """Write everything in a profile as JSON Lines."""
+    """Write everything in a profile as JSON Lines. An existing file is replaced, once the export is whole."""
 
     async def write(source: backscroll.Profile) -> int:
         count = 0
@@ -42,10 +42,11 @@ def export(
                 count += 1
                 if record["kind"] == "end" and count == _FRAMING_RECORDS:
                     raise NotFound(f"the profile {quote_value(profile)} has nothing to export")
-                output.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+                output.write(f"{shell.terminal_safe_json(record)}\n".encode())
         return count
 
-    shell.warn(f"Exported {shell.with_profile(profile, write):,} records.")
+    with shell.unwind_on_sigterm():
+        shell.warn(f"Exported {shell.with_profile(profile, write):,} records.")
 
 
 @contextmanager
@@ -87,7 +88,8 @@ def restore(
             await _check(source)
             return await target.restore(_records(source))
 
-    count = shell.with_profile(profile, read)
+    with shell.unwind_on_sigterm():
+        count = shell.with_profile(profile, read)
     shell.emit(
         Changed(count=count), as_json, f"Restored. {count:,} messages, statements and markers were new here."
     )

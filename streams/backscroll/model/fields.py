@@ -7,12 +7,13 @@ from typing import Any
 import orjson
 
 from backscroll.model.errors import InvalidInput
+from backscroll.model.surrogates import well_formed_json
 
 
 def read_fields(text: bytes, what: str) -> dict[str, Any]:
     """The fields that a JSON object sets. `what` names the text in an error."""
     try:
-        fields = orjson.loads(text.removeprefix(BOM_UTF8))
+        fields = orjson.loads(well_formed_json(text.removeprefix(BOM_UTF8)))
     except orjson.JSONDecodeError as error:
         raise InvalidInput(f"{what} is not JSON in UTF-8: {error}") from None
     if not isinstance(fields, dict):

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError, WithJsonSchema, model_
 from pydantic.json_schema import SkipJsonSchema
 
 from backscroll.model.errors import InvalidInput
-from backscroll.model.ids import digest
+from backscroll.model.ids import content_id, digest, named_message_id
 from backscroll.model.limits import RECORD_BYTES, URL_CHARACTERS
 from backscroll.model.metadata import Metadata, fitting_metadata
 from backscroll.model.parts import spoken_text, tool_text
@@ -43,6 +43,8 @@ class Message(Wire):
     edited_at: OptionalMoment = None
     metadata: Metadata | None = None
     """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
+    former_id: OptionalName = Field(default=None, repr=False)
+    """For importers: the id that Backscroll gave an earlier, wrong reading of it, which it replaces."""
     dropped_entries: SkipJsonSchema[int] = Field(default=0, repr=False)
     """What did not fit. It travels with the message, since a client validates it before the worker does."""
 
@@ -93,6 +95,12 @@ class Message(Wire):
             dropped += min(max(earlier, 0), RECORD_BYTES)
         rest = {name: value for name, value in data.items() if name not in _DROPPABLE}
         return {**rest, "metadata": metadata or None, "replyTo": reply_to, "droppedEntries": dropped}
+
+    def id_in(self, session_id: str) -> str:
+        """The id that it is stored under."""
+        if self.external_id:
+            return named_message_id(session_id, self.external_id)
+        return content_id(session_id, self.role, self.content, self.author, None)
 
     @property
     def is_blank(self) -> bool:

@@ -20,6 +20,7 @@ from pydantic_core import CoreSchema, ErrorDetails
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import CONTENT_BYTES, KIB, NAME_CHARACTERS, QUERY_BYTES
+from backscroll.model.surrogates import well_formed
 
 # 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
 _MILLISECONDS_FROM = 1e11
@@ -131,11 +132,7 @@ def _through_the_day(value: object) -> object:
 
 def _at_most(limit: int) -> AfterValidator:
     def check(text: str) -> str:
-        try:
-            too_long = len(text) > limit or len(text.encode()) > limit
-        except UnicodeEncodeError:
-            raise ValueError("is not valid Unicode") from None
-        if too_long:
+        if len(text) > limit or len((text := well_formed(text)).encode()) > limit:
             raise ValueError(f"is over the limit of {limit // KIB} KiB")
         return text
 
@@ -148,7 +145,9 @@ def _filled(text: str) -> str:
     return text
 
 
-def _integer_as_text(value: object) -> object:
+def _as_name(value: object) -> object:
+    if type(value) is str:
+        return well_formed(value)
     # Chat platforms number their ids.
     return str(value) if type(value) is int else value
 
@@ -164,7 +163,7 @@ Moment = Annotated[
         {"type": ["string", "number"], "description": "ISO 8601, or epoch seconds or milliseconds"}
     ),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_integer_as_text)]
+Name = Annotated[str, Field(min_length=1, max_length=NAME_CHARACTERS), BeforeValidator(_as_name)]
 OptionalName = Annotated[Name | None, BeforeValidator(_blank_as_absent)]
 OptionalMoment = Annotated[Moment | None, BeforeValidator(_blank_as_absent)]
 Limit = Annotated[Moment, BeforeValidator(_through_the_day)]

@@ -12,7 +12,7 @@ from backscroll.language.sentences import sentence_spans
 from backscroll.language.terms import normalised
 from backscroll.model import clock
 from backscroll.model.clock import Stamp
-from backscroll.model.ids import content_id, named_message_id
+from backscroll.model.ids import content_id
 from backscroll.model.message import Message
 from backscroll.model.metadata import Metadata, MetadataValue
 from backscroll.store.records import Corrected, Forgotten, MessageRecord, Span
@@ -31,7 +31,7 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
     version = content_id(session_id, message.role, message.content, message.author, message.external_id)
     said = message.timestamp
     return MessageRecord(
-        id=named_message_id(session_id, message.external_id) if message.external_id else version,
+        id=message.id_in(session_id),
         session_id=session_id,
         external_id=message.external_id,
         author=message.author,

@@ -5,17 +5,27 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from backscroll.model.message import Message
 from backscroll.model.parts import spoken_text
-from backscroll.model.wire import OptionalMoment, OptionalName, Wire
+from backscroll.model.wire import OptionalMoment, OptionalName, Wire, quote_value
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import JsonStream
-from backscroll.sources.reader import Item, Options, Problem, Skip, convert_or_problem, message_or_skip
+from backscroll.sources.reader import (
+    Item,
+    Options,
+    Problem,
+    Skip,
+    Unknown,
+    branch_to,
+    convert_or_problem,
+    message_or_skip,
+)
 
 # Lies beside the conversations, and looks like a list of our own messages.
 FEEDBACK_FILE = "message_feedback.json"
 
 _SPOKEN = ("text", "multimodal_text")
+_WORKING = ("code", "execution_output", "thoughts", "reasoning_recap", "system_error", "computer_output")
+_CONTEXT = ("user_editable_context", "model_editable_context", "app_pairing_content")
 # The app draws these as footnotes and widgets. An entity's second field is its name.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
 _MARKER = re.compile(" ?(?:【[^【】†]*†[^【】]*】|\ue200[^\ue200\ue201]*\ue201)|[\ue203-\ue206]")
@@ -27,12 +37,12 @@ class _Author(Wire):
 
 class _Content(Wire):
     content_type: str = "text"
-    parts: list[str | dict[str, Any] | None] | None = None
+    parts: list[Any] | None = None
 
 
 class _Message(Wire):
     author: _Author
-    content: _Content
+    content: _Content | None = None
     create_time: OptionalMoment = None
     recipient: str | None = None
     metadata: dict[str, Any] | None = None
@@ -48,7 +58,7 @@ class _Conversation(Wire):
     conversation_id: OptionalName = None
     create_time: OptionalMoment = None
     current_node: str | None = None
-    mapping: dict[str, _Node]
+    mapping: dict[str, Any]
 
 
 def recognises(head: str, paths: set[str]) -> bool:
@@ -61,7 +71,15 @@ def read(file: File, options: Options) -> Iterator[Item]:
         if isinstance(conversation, Problem):
             yield conversation
             continue
-        nodes, live = conversation.mapping, _live_branch(conversation)
+        nodes = {}
+        for key, entry in conversation.mapping.items():
+            node = convert_or_problem(line, _Node.parse, entry)
+            if isinstance(node, Problem):
+                yield Problem(f"message {quote_value(key)}: {node.reason}", line)
+                # The branch still runs through it.
+                node = _Node(parent=str(entry.get("parent")) if isinstance(entry, dict) else None)
+            nodes[key] = node
+        live = _live_branch(nodes, conversation.current_node)
         name = conversation.conversation_id or conversation.id or next(iter(live), "")
         moment = conversation.create_time
         for key in live:
@@ -72,32 +90,26 @@ def read(file: File, options: Options) -> Iterator[Item]:
         yield from (Skip.BRANCH for key in nodes.keys() - live if nodes[key].message)
 
 
-def _live_branch(conversation: _Conversation) -> list[str]:
-    nodes, key = conversation.mapping, conversation.current_node
+def _live_branch(nodes: dict[str, _Node], key: str | None) -> list[str]:
     if key not in nodes:
         # With no branch marked, the live one is the one written last.
         times = {
             name: n.message.create_time for name, n in nodes.items() if n.message and n.message.create_time
         }
         key = max(times, key=times.__getitem__, default=next(reversed(nodes), None))
-    branch: dict[str, None] = {}
-    while key is not None and key in nodes and key not in branch:
-        branch[key] = None
-        key = nodes[key].parent
-    return list(reversed(branch))
+    return branch_to(key, {name: node.parent for name, node in nodes.items()})
 
 
-def _message(message: _Message, key: str, conversation: str, moment: datetime | None) -> Message | Skip:
-    role = message.author.role
-    if role == "system" or (message.metadata or {}).get("is_visually_hidden_from_conversation"):
+def _message(message: _Message, key: str, conversation: str, moment: datetime | None) -> Item:
+    role, content = message.author.role, message.content or _Content()
+    hidden = (message.metadata or {}).get("is_visually_hidden_from_conversation")
+    if role == "system" or hidden or content.content_type in _CONTEXT:
         return Skip.NOTICE
-    if (
-        role == "tool"
-        or message.recipient not in (None, "all")
-        or message.content.content_type not in _SPOKEN
-    ):
+    if role == "tool" or message.recipient not in (None, "all") or content.content_type in _WORKING:
         return Skip.TOOL
-    text = spoken_text([part for part in message.content.parts or [] if part])
+    if content.content_type not in _SPOKEN:
+        return Unknown(content.content_type)
+    text = spoken_text([part for part in content.parts or [] if isinstance(part, str | dict) and part])
     return message_or_skip(
         _MARKER.sub("", _ENTITY.sub(r"\1", text)) if role == "assistant" else text,
         role=role,

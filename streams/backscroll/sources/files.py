@@ -36,6 +36,8 @@ class File:
     open: Callable[[], IO[bytes]]
     position: int = 0
     """How far the latest reading has come, out of `size`."""
+    has_half_characters: bool = False
+    """Whether a reading has met any, and replaced them."""
 
     @property
     def suffix(self) -> str:

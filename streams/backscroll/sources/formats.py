@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import Protocol
 
-from backscroll.sources import chatgpt, claude_code, discord, messages, slack, table, telegram, whatsapp
+from backscroll.sources import (
+    chatgpt,
+    claude,
+    claude_code,
+    discord,
+    messages,
+    slack,
+    table,
+    telegram,
+    whatsapp,
+)
 from backscroll.sources.files import File
 from backscroll.sources.json_stream import json_paths
 from backscroll.sources.reader import Item, Options
@@ -17,6 +27,7 @@ class Format(StrEnum):
     TELEGRAM = "telegram"
     WHATSAPP = "whatsapp"
     CHATGPT = "chatgpt"
+    CLAUDE = "claude"
     CLAUDE_CODE = "claude-code"
     CSV = "csv"
 
@@ -31,6 +42,7 @@ class Reader(Protocol):
 # In the order they are tried: the particular before the general.
 READERS: dict[Format, Reader] = {
     Format.CHATGPT: chatgpt,
+    Format.CLAUDE: claude,
     Format.DISCORD: discord,
     Format.TELEGRAM: telegram,
     Format.CLAUDE_CODE: claude_code,

@@ -3,17 +3,28 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from datetime import timedelta
 from functools import partial
+from pathlib import PurePosixPath
 
+from backscroll.model.clock import from_ms, now_ms
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
+from backscroll.model.wire import quote_value
 from backscroll.sources import chatgpt, slack
+from backscroll.sources.attachments import attachment_folders
 from backscroll.sources.files import File, Folder, open_path
 from backscroll.sources.formats import READERS, Format, guess_format, recognise
-from backscroll.sources.reader import Item, Note, Options, Problem, Skip
+from backscroll.sources.reader import Item, Note, Options, Problem, Skip, Unknown
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".txt", ".csv", ".tsv")
 _NOT_HISTORY = Note("was left out: it is not chat history in a known format")
+_ATTACHMENT = Note("was left out as an attachment of the export beside it; give its own path to read it")
+_INNER_ZIP = Note("was left out: it is a zip inside a folder or zip; give its own path to read it")
+_FUTURE = Note("some of its messages are dated in the future; check its years, and --date-order")
+_HALF_CHARACTERS = Note("holds halves of characters, as of an emoji cut in two; each became U+FFFD")
+_STOPPED = Note("was not read past its last error")
+_NOTES = 100
 
 _Job = tuple[File, Callable[[], Iterator[Item]]]
 
@@ -53,11 +64,17 @@ class History:
         return self._finished + (self._current.position if self._current else 0)
 
     def messages(self) -> Iterator[Message]:
+        tomorrow = from_ms(now_ms(), 0) + timedelta(days=1)
         for file, read in self._jobs:
             self._current = file
             for item in _contained(read):
                 if isinstance(item, Message):
+                    if item.timestamp and item.timestamp > tomorrow:
+                        self._note(_FUTURE, file)
                     yield item
+                elif isinstance(item, Unknown):
+                    self.skipped[Skip.UNKNOWN] += 1
+                    self._note(Note(f"its messages of the kind {quote_value(item.kind)} are not read"), file)
                 elif isinstance(item, Skip):
                     self.skipped[item] += 1
                 elif isinstance(item, Note):
@@ -65,10 +82,14 @@ class History:
                 else:
                     self.problems += 1
                     self._on_problem(item.located(file.name))
+            if file.has_half_characters:
+                self._note(_HALF_CHARACTERS, file)
             self._current = None
             self._finished += file.size
 
     def _note(self, note: Note, file: File) -> None:
+        if len(self.notes) >= _NOTES and note not in self.notes:
+            return
         names = self.notes.setdefault(note, [])
         if file.name not in names[-1:]:
             names.append(file.name)
@@ -86,25 +107,52 @@ class History:
         planned = len(self._jobs)
         for root in roots:
             self._jobs.extend(slack.days(folder, root, self._options))
-        for inside, file in folder.items():
-            if file.suffix not in _SUFFIXES or inside.name == chatgpt.FEEDBACK_FILE:
-                continue
-            if not any(inside.is_relative_to(root) for root in roots):
-                self._plan_found(file)
+        found = {
+            inside: _recognised(file)
+            for inside, file in folder.items()
+            if file.suffix in _SUFFIXES
+            and inside.name != chatgpt.FEEDBACK_FILE
+            and not any(inside.is_relative_to(root) for root in roots)
+        }
+        attachments = _attachments(found, path)
+        for inside, name in found.items():
+            if inside in attachments:
+                self._note(_ATTACHMENT, folder[inside])
+            else:
+                self._plan_found(folder[inside], name)
+        zips = [file for file in folder.values() if file.suffix == ".zip"]
+        for file in zips:
+            self._note(_INNER_ZIP, file)
         if len(self._jobs) == planned and not roots:
+            if zips:
+                raise InvalidInput(f"{zips[0].name}: {_INNER_ZIP.text}")
             raise InvalidInput(f"{path}: holds no chat history in a known format ({', '.join(Format)})")
 
-    def _plan_found(self, file: File) -> None:
-        try:
-            name = recognise(file)
-        except Problem:
+    def _plan_found(self, file: File, name: Format | Problem | None) -> None:
+        if isinstance(name, Problem):
             # Reading it again will report the problem in its turn.
             self._jobs.append((file, partial(self._read_named, file)))
-            return
-        if name := self._forced or name:
+        elif name := self._forced or name:
             self._jobs.append((file, partial(READERS[name].read, file, self._options)))
         else:
             self._note(_NOT_HISTORY, file)
+
+
+def _recognised(file: File) -> Format | Problem | None:
+    try:
+        return recognise(file)
+    except Problem as problem:
+        return problem
+
+
+def _attachments(found: dict[PurePosixPath, Format | Problem | None], container: str) -> set[PurePosixPath]:
+    """The files that lie in the folders of an export, and are not one of its parts."""
+    owned = {
+        path: attachment_folders(path, name, container) if isinstance(name, Format) else []
+        for path, name in found.items()
+    }
+    folders = set[PurePosixPath]().union(*owned.values())
+    return {path for path in found if path.parent not in owned[path] and not folders.isdisjoint(path.parents)}
 
 
 def _contained(read: Callable[[], Iterator[Item]]) -> Iterator[Item]:
@@ -113,5 +161,7 @@ def _contained(read: Callable[[], Iterator[Item]]) -> Iterator[Item]:
         yield from read()
     except Problem as problem:
         yield problem
+        if problem.line:
+            yield _STOPPED
     except InvalidInput as error:
         yield Problem(str(error))

@@ -1,21 +1,29 @@
 """JSON of any size, read a value at a time, with the line that each value starts on."""
 
 import pickle
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import ijson
 import orjson
 
-from backscroll.model.limits import KIB
-from backscroll.sources.files import File, decoded
+from backscroll.model.limits import KIB, MIB
+from backscroll.model.surrogates import JSON_ESCAPE, well_formed_json
+from backscroll.sources.files import LINE_BYTES, File, decoded
 from backscroll.sources.reader import Problem
 
-_PIECE_BYTES = 64 * KIB
+_PIECE_BYTES = 256 * KIB
 _DEPTH = 200
+_RECORD_VALUES = 2_000_000
+_PATH_DEPTH = 4
+_PATH_KEY_CHARACTERS = 64
+# Telegram writes a control character as `\x1B`, which JSON does not allow.
+_ESCAPE = re.compile(rb"(?P<cut>\\[^\n]{0,10}\Z)|\\x(?P<control>[01][0-9A-F])|" + JSON_ESCAPE)
 _END = "end"
 
 
@@ -26,6 +34,7 @@ class JsonStream:
         self.line = 1
         self.event = ""
         self._scalar: Any = None
+        self._values = 0
         self._events = self._parse(file)
         self._advance()
 
@@ -50,6 +59,9 @@ class JsonStream:
     def value(self, depth: int = 0) -> Any:
         if depth > _DEPTH:
             raise Problem(f"is nested more than {_DEPTH} levels deep", self.line)
+        self._values = self._values + 1 if depth else 0
+        if self._values > _RECORD_VALUES:
+            raise Problem(f"holds a record of more than {_RECORD_VALUES:,} values", self.line)
         if self.event == "start_map":
             return {key: self.value(depth + 1) for key in self.keys()}
         if self.event == "start_array":
@@ -106,9 +118,14 @@ class JsonStream:
     def _parse(self, file: File) -> Iterator[tuple[str, Any]]:
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
+        unfinished = 0
         try:
-            for self.line, piece in file.pieces(_PIECE_BYTES):
+            for self.line, piece in _valid_pieces(file):
                 parser.send(piece)
+                # yajl reads an unfinished string again from its start with every piece.
+                unfinished = 0 if events else unfinished + len(piece)
+                if unfinished > LINE_BYTES:
+                    raise Problem(f"holds a value over the limit of {LINE_BYTES // MIB} MiB", self.line)
                 yield from events
                 events.clear()
             parser.close()
@@ -121,6 +138,30 @@ class JsonStream:
         yield from events
 
 
+def _valid_pieces(file: File) -> Iterator[tuple[int, bytes]]:
+    """The file's pieces, with the escapes that a parser would refuse or garble written again."""
+    number, cut = 1, b""
+
+    def rewrite(escape: re.Match[bytes]) -> bytes:
+        nonlocal cut
+        if escape["cut"]:
+            # It may go on in the next piece.
+            cut = escape["cut"]
+            return b""
+        if escape["half"]:
+            file.has_half_characters = True
+            return well_formed_json(escape["half"])
+        return b"\\u00" + escape["control"] if escape["control"] else escape[0]
+
+    # A last line ending lets go of what was held back.
+    for line, piece in chain(file.pieces(_PIECE_BYTES), [(0, b"\n")]):
+        if line or cut:
+            number, piece, cut = line or number, cut + piece, b""
+            # The parser takes an empty piece for the end.
+            if piece := _ESCAPE.sub(rewrite, piece):
+                yield number, piece
+
+
 def _reason(error: Exception) -> str:
     # After its first line, yajl quotes the text.
     detail = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
@@ -131,9 +172,11 @@ def _reason(error: Exception) -> str:
 def json_lines(file: File) -> Iterator[tuple[int, Any] | Problem]:
     """The value on each line that is not blank."""
     for number, line in file.byte_lines():
+        whole = well_formed_json(line)
+        file.has_half_characters |= whole != line
         try:
             # Files joined with `cat` keep their byte-order marks.
-            if text := decoded(number, line).strip().removeprefix("\ufeff"):
+            if text := decoded(number, whole).strip().removeprefix("\ufeff"):
                 yield number, orjson.loads(text)
         except orjson.JSONDecodeError as error:
             yield Problem(f"is not valid JSON: {error.msg} at column {error.colno}", number)
@@ -144,9 +187,16 @@ def json_lines(file: File) -> Iterator[tuple[int, Any] | Problem]:
 def json_paths(head: str) -> set[str]:
     """The paths in the opening of a JSON text, such as `messages.item.author`."""
     paths = set()
+    # Not `ijson.parse`, which spells out the path of every value, however deep.
+    keys: list[str] = []
     with suppress(ijson.JSONError, ValueError):
-        for path, _, _ in ijson.parse(head.encode(), multiple_values=True):
-            if path.count(".") > _DEPTH:
-                break
-            paths.add(path)
+        for event, value in ijson.basic_parse(well_formed_json(head.encode()), multiple_values=True):
+            if event in ("end_map", "end_array"):
+                keys.pop()
+            elif event == "map_key":
+                keys[-1] = value[:_PATH_KEY_CHARACTERS]
+            if len(keys) <= _PATH_DEPTH:
+                paths.add(".".join(keys))
+            if event in ("start_map", "start_array"):
+                keys.append("item")
     return paths

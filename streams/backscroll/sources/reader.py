@@ -1,11 +1,13 @@
 """What every reader is given, and what it yields."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from enum import StrEnum
-from typing import ParamSpec, TypeVar
+from typing import Annotated, ParamSpec, TypeVar
+
+from pydantic import Field
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import digest
@@ -14,6 +16,9 @@ from backscroll.model.message import Message, session_from_opening
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# Otherwise a long list of bad items would cost an error object for each.
+Many = Annotated[list[T], Field(fail_fast=True)]
 
 _REMEMBERED_REPLIES = 50_000
 
@@ -45,6 +50,15 @@ class Skip(StrEnum):
     TOOL = "tool calls, results and reasoning"
     BOT = "to or from the Backscroll bot"
     PRIVATE = "in private channels or direct messages (see --private)"
+    FILE_COMMENT = "comments on files and canvases (see --private)"
+    UNKNOWN = "of a kind that is not read"
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A record of a kind that its reader does not know. It is counted, and the kind is named."""
+
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,7 @@ class Problem(Exception):
         return f"{file}:{self.line}: {self.reason}" if self.line else f"{file}: {self.reason}"
 
 
-Item = Message | Skip | Note | Problem
+Item = Message | Skip | Unknown | Note | Problem
 
 
 def convert_or_problem(line: int, convert: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | Problem:
@@ -83,13 +97,29 @@ def message_or_skip(content: str, **fields: object) -> Message | Skip:
     return Message.parse({"content": text, **fields}) if text else Skip.NO_TEXT
 
 
-def in_session(items: Iterable[Item], session: str | None) -> Iterator[Item]:
-    """Gives the messages that name no session this one, or else one derived from their opening."""
+def quotation(heading: str, text: str) -> str:
+    """Someone else's words, marked so that they are not taken for the sender's."""
+    return f"{heading}:\n> " + text.replace("\n", "\n> ") if text.strip() else ""
+
+
+def branch_to(leaf: str | None, parents: Mapping[str, str | None]) -> list[str]:
+    """The path through a conversation's tree, from its root."""
+    branch: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(branch))
+
+
+def in_session(
+    items: Iterable[Item], session: str | None, counts: Callable[[Message], bool] = bool
+) -> Iterator[Item]:
+    """Gives the messages that name no session this one, or one from the first of them that count."""
     opening: list[Message] = []
 
     def close_opening() -> list[Message]:
         nonlocal session
-        session = session or session_from_opening(opening)
+        session = session or session_from_opening(list(filter(counts, opening)) or opening)
         closed = [message.model_copy(update={"session_id": session}) for message in opening]
         opening.clear()
         return closed
@@ -100,7 +130,7 @@ def in_session(items: Iterable[Item], session: str | None) -> Iterator[Item]:
                 yield item
                 continue
             opening.append(item)
-            if session or item.role == "user" or len(opening) == BATCH_MESSAGES:
+            if session or (item.role == "user" and counts(item)) or len(opening) == BATCH_MESSAGES:
                 yield from close_opening()
     except Problem:
         yield from close_opening()

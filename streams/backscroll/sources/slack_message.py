@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import Moment, Name, OptionalName, Wire, parse_moment
-from backscroll.sources.reader import Skip, message_or_skip
+from backscroll.sources.corrections import corrected
+from backscroll.sources.reader import Many, Skip, Unknown, message_or_skip, quotation
+from backscroll.sources.slack_blocks import Attachment, block_text
 
 _SPOKEN = (
     None,
@@ -19,7 +21,14 @@ _SPOKEN = (
     "file_comment",
     "thread_broadcast",
     "reply_broadcast",
+    "slackbot_response",
 )
+_NOTICE = re.compile(
+    r"(channel|group|bot|app_conversation|reminder|huddle|sh_room|tabbed)_\w+|(un)?pinned_item"
+)
+# It is in no list of users, and `users.info` does not call it a bot.
+_SLACKBOT = "USLACKBOT"
+_UNNAMED_APP = "Slack app"
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _USER_MENTION = re.compile(r"<@([A-Z0-9]+)[|>]")
 
@@ -28,6 +37,7 @@ class _Profile(Wire):
     real_name: str | None = None
     display_name: str | None = None
     name: str | None = None
+    bot_id: str | None = None
 
     @property
     def visible_name(self) -> str | None:
@@ -56,15 +66,9 @@ class _Edit(Wire):
     ts: Moment
 
 
-class _Attachment(Wire):
-    pretext: str | None = None
-    title: str | None = None
-    text: str | None = None
-    fallback: str | None = None
-
-
 class _Comment(Wire):
     user: OptionalName = None
+    comment: str | None = None
 
 
 class SlackMessage(Wire):
@@ -81,12 +85,16 @@ class SlackMessage(Wire):
     latest_reply: str | None = None
     edited: _Edit | None = None
     comment: _Comment | None = None
-    attachments: list[_Attachment] | None = None
-    blocks: list[dict[str, Any]] | None = None
+    attachments: Many[Attachment] | None = None
+    blocks: Many[dict[str, Any]] | None = None
 
     @property
     def mentioned(self) -> list[str]:
         return _USER_MENTION.findall(self.text or "")
+
+    @property
+    def app_name(self) -> str | None:
+        return (self.bot_profile.visible_name if self.bot_profile else None) or self.username
 
 
 def session_of(channel: str) -> str:
@@ -100,35 +108,51 @@ class Workspace:
     users: dict[str, SlackUser] = field(default_factory=dict)
     channels: dict[str, str] = field(default_factory=dict)
     """Never the name of a private one: a public message can link to it, and Slack shows no name there."""
+    apps: dict[str, str] = field(default_factory=dict)
+    """By bot id, for the messages that give nothing else."""
     url: str = "https://slack.com/"
     zone: tzinfo | None = None
     """For every message. Without it, a message is in its author's zone."""
 
-    def convert(self, channel: str, message: SlackMessage) -> Message | Skip:
+    def convert(self, channel: str, message: SlackMessage) -> Message | Skip | Unknown:
         if message.subtype not in _SPOKEN:
-            return Skip.DELETED if message.subtype in ("tombstone", "message_deleted") else Skip.NOTICE
+            if message.subtype in ("tombstone", "message_deleted"):
+                return Skip.DELETED
+            return Skip.NOTICE if _NOTICE.fullmatch(str(message.subtype)) else Unknown(str(message.subtype))
         author_id = message.user or (message.comment.user if message.comment else None) or message.bot_id
         user = self.users.get(author_id or "")
         is_bot = message.subtype == "bot_message" or bool(user.is_bot if user else message.bot_id)
-        profile = user or message.user_profile or message.bot_profile
+        is_bot |= author_id == _SLACKBOT
         thread = message.thread_ts if message.thread_ts != message.ts else None
         link = f"{self.url}archives/{channel}/p{message.ts.replace('.', '')}"
         try:
             moment = parse_moment(message.ts)
         except ValueError as error:
             raise InvalidInput(f'"ts" {error}') from None
-        return message_or_skip(
-            self.readable(_app_text(message) if is_bot else message.text or ""),
+        name = self.channels.get(channel, channel)
+        item = message_or_skip(
+            self.readable(_app_text(message) if is_bot else _person_text(message)),
             role="assistant" if is_bot else "user",
             session_id=session_of(channel),
             external_id=message.ts,
             thread_id=thread,
-            author=(profile.visible_name if profile else None) or message.username or author_id,
+            reply_to=thread,
+            metadata={"channel": f"#{name}"} if name != channel else None,
+            author=self._author(author_id, message),
             author_id=author_id,
             timestamp=moment.astimezone(self.zone or (user.zone if user else None) or UTC),
             edited_at=message.edited.ts if message.edited else None,
             url=f"{link}?thread_ts={thread}&cid={channel}" if thread else link,
         )
+        return corrected(item) if is_bot or message.attachments else item
+
+    def _author(self, author_id: str | None, message: SlackMessage) -> str | None:
+        profile = self.users.get(author_id or "") or message.user_profile
+        if name := (profile.visible_name if profile else None) or message.app_name:
+            return name
+        if author_id == _SLACKBOT:
+            return "Slackbot"
+        return self.apps.get(message.bot_id, _UNNAMED_APP) if message.bot_id else author_id
 
     def readable(self, text: str) -> str:
         # Slack escapes these three and no others, so `html.unescape` would do too much.
@@ -153,10 +177,22 @@ class Workspace:
 
 
 def _app_text(message: SlackMessage) -> str:
-    """Apps write in blocks and attachments. A person's attachments are previews, in someone else's words."""
-    texts = [block.get("text") for block in message.blocks or []]
-    sections = [str(text.get("text", "")) for text in texts if isinstance(text, dict)]
-    parts = sections or [message.text or ""]
+    """Apps write in blocks and attachments. Beside blocks, the text is only for notifications."""
+    laid_out = any(block.get("type") != "rich_text" for block in message.blocks or [])
+    blocks = block_text(message.blocks)
+    text = (blocks or message.text) if laid_out else (message.text or blocks)
+    return "\n".join(filter(None, [text, *(card.words for card in message.attachments or [])]))
+
+
+def _person_text(message: SlackMessage) -> str:
+    """Of a person's attachments, only shared messages and tables: the rest are previews of links."""
+    comment = message.comment.comment if message.comment else None
+    parts = [message.text or block_text(message.blocks) or comment]
     for card in message.attachments or []:
-        parts += list(filter(None, (card.pretext, card.title, card.text))) or [card.fallback or ""]
+        if card.is_share:
+            heading = f"Forwarded from {card.author_name}" if card.author_name else "Forwarded"
+            parts.append(quotation(heading, card.words))
+        parts += [
+            block_text(b) for b in card.blocks or [] if isinstance(b, dict) and b.get("type") == "table"
+        ]
     return "\n".join(filter(None, parts))

@@ -3,12 +3,15 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from backscroll.model.errors import InvalidInput
 from backscroll.model.message import Message
 from backscroll.model.wire import quote_value
+from backscroll.sources.corrections import corrected
+from backscroll.sources.field_names import FIELD_NAMES, plain_name
 from backscroll.sources.files import LINE_BYTES, File
 from backscroll.sources.reader import (
     DateOrder,
@@ -22,23 +25,15 @@ from backscroll.sources.reader import (
     in_session,
     message_or_skip,
 )
-from backscroll.sources.times import UTC_ASSUMED, in_zone, infer_date_order, read_time
+from backscroll.sources.times import (
+    BUDDHIST_YEARS,
+    UTC_ASSUMED,
+    in_common_era,
+    in_zone,
+    infer_date_order,
+    read_time,
+)
 
-# For each field, the headers that stand for it, the likeliest first.
-_HEADERS = {
-    "content": "content text message body messagetext messagecontent messagebody msg comment",
-    "author": "author authorname sender sendername from username user speaker name",
-    "author_id": "authorid senderid userid fromid",
-    "timestamp": "timestamp datetime createdat sentat created sent ts messagedate",
-    "date": "date day",
-    "time": "time",
-    "edited_at": "editedat",
-    "session_id": "sessionid session conversationid conversation channelid channel channelname chat room",
-    "external_id": "externalid messageid msgid id",
-    "thread_id": "threadid threadts",
-    "role": "role",
-    "url": "url permalink link",
-}
 _DELIMITERS = ",;\t|"
 _PROBED_LINES = 20
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
@@ -84,10 +79,10 @@ def _find_header(head: str) -> _Header | None:
             cells = next(
                 csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), []
             )
-            names = [re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in cells]
+            names = list(map(plain_name, cells))
             columns = {}
-            for field, aliases in _HEADERS.items():
-                if name := next((alias for alias in aliases.split() if alias in names), None):
+            for field, aliases in FIELD_NAMES.items():
+                if name := next((alias for alias in aliases if alias in names), None):
                     columns[field] = names.index(name)
             if "content" in columns:
                 found.append(_Header(number, delimiter, cells, columns))
@@ -107,14 +102,22 @@ def _rows(file: File, header: _Header) -> Iterator[tuple[int, dict[str, str]] | 
             return
         except csv.Error as error:
             yield Problem(f"is not valid CSV ({error}); check its quotes", line)
+            yield from _swallowed(line, header.line + reader.line_num)
             continue
         filled = [index for index, cell in enumerate(cells) if cell.strip()]
         if not filled or cells == header.cells:
             continue
         if filled[-1] >= len(header.cells) or len(cells) <= header.columns["content"]:
             yield Problem(f"has {len(cells)} cells where the header has {len(header.cells)}", line)
+            yield from _swallowed(line, header.line + reader.line_num)
         else:
             yield line, {name: cells[i].strip() for name, i in header.columns.items() if i < len(cells)}
+
+
+def _swallowed(first: int, last: int) -> Iterator[Problem]:
+    """Nothing says whether these lines are rows of their own or the rest of a cell, so none is stored."""
+    for line in range(first + 1, last + 1):
+        yield Problem(f"was not read: it is inside the quote that opens on line {first}", line)
 
 
 def _when(row: dict[str, str]) -> str:
@@ -124,7 +127,7 @@ def _when(row: dict[str, str]) -> str:
 
 
 def _messages(file: File, header: _Header, order: DateOrder, options: Options) -> Iterator[Item]:
-    ids = DerivedIds()
+    ids, former_ids = DerivedIds(), DerivedIds()
     notes: set[Note] = set()
 
     def moment(text: str | None, field: str) -> datetime | None:
@@ -134,7 +137,9 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
             raise InvalidInput(
                 f"{quote_value(text)} is a spreadsheet's day number; format that column as a date"
             )
-        written = read_time(text, order, field)
+        if (common := in_common_era(text, order)) != text:
+            notes.add(BUDDHIST_YEARS)
+        written = read_time(common, order, field)
         if written.tzinfo is None and options.zone is None:
             notes.add(UTC_ASSUMED)
         return in_zone(written, options.zone)
@@ -145,7 +150,9 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
                 f"the id {quote_value(given)} was rounded by a spreadsheet; save that column as text"
             )
         # A column of numbers with a gap in it comes back from a data frame as 12.0.
-        row |= {key: _POINT_ZERO.sub(r"\1", value) for key, value in row.items() if key.endswith("_id")}
+        row |= {
+            key: _POINT_ZERO.sub(r"\1", value) for key, value in row.items() if key.endswith(("_id", "_to"))
+        }
         name, when = row.get("external_id"), moment(_when(row), "timestamp")
         session = row.get("session_id") or options.session
         if when and not name:
@@ -165,9 +172,15 @@ def _messages(file: File, header: _Header, order: DateOrder, options: Options) -
             "timestamp": when,
             "edited_at": moment(row.get("edited_at"), "editedAt"),
         }
-        return message_or_skip(
+        item = message_or_skip(
             row["content"], **{key: value for key, value in fields.items() if key != "content"}
         )
+        if in_common_era(_when(row), order) != _when(row):
+            with suppress(InvalidInput):
+                literal = f"{read_time(_when(row), order):%Y-%m-%dT%H:%M:%S}"
+                former = row.get("external_id") or former_ids.next(literal, row.get("author"), row["content"])
+                return corrected(item, external_id=former)
+        return item
 
     for row in _rows(file, header):
         yield row if isinstance(row, Problem) else convert_or_problem(row[0], message, row[1])

@@ -10,6 +10,7 @@ from backscroll.model.wire import parse_moment, quote_value
 from backscroll.sources.reader import DateOrder, Note, Options, Problem
 
 UTC_ASSUMED = Note("its times name no zone and were read as UTC; --timezone sets another")
+BUDDHIST_YEARS = Note("its years were read as those of the Buddhist era")
 
 NUMERIC_DATE = r"(?P<a>\d{1,4})[./-] ?(?P<b>\d{1,2})[./-] ?(?P<c>\d{1,4})\.?"
 _MORNING = ("am", "vorm", "fm", "上午", "凌晨", "清晨", "早上", "午前", "오전", "ص")
@@ -36,6 +37,9 @@ _NAMED = [
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # The rule of POSIX for two-digit years.
 _LAST_CENTURY_FROM = 69
+# Thai devices count years from the Buddha. These are 2009, when WhatsApp began, to 2056.
+_BUDDHIST_YEARS = range(2552, 2600)
+_BUDDHIST_OFFSET = 543
 
 
 def infer_date_order(dates: Iterable[tuple[int, str]], options: Options) -> DateOrder:
@@ -88,6 +92,17 @@ def read_time(text: str, order: DateOrder, field: str = "timestamp") -> datetime
         return parse_moment(text)
     except ValueError:
         raise InvalidInput(f'"{field}" is not a date: {quote_value(text)}') from None
+
+
+def in_common_era(text: str, order: DateOrder, *, two_digits: bool = False) -> str:
+    """The date with a Buddhist year converted. With `two_digits`, so is the 68 that stands for 2568."""
+    if not (match := _NUMERIC.match(text)):
+        return text
+    group = "a" if len(match["a"]) > 2 or order is DateOrder.YMD else "c"
+    year = int(match[group]) + (2500 if two_digits and len(match[group]) == 2 else 0)
+    if year not in _BUDDHIST_YEARS:
+        return text
+    return f"{text[: match.start(group)]}{year - _BUDDHIST_OFFSET}{text[match.end(group) :]}"
 
 
 def in_zone(moment: datetime, zone: tzinfo | None) -> datetime:

@@ -108,6 +108,8 @@ class MessageRecord(Origin, Record, kw_only=True):
     """The external id of the message that it answers."""
     remembered: bool = False
     deleted: bool = False
+    replaced: bool = False
+    """Deleted only because its words are now stored under another id, by a corrected import."""
 
     revision: Stamp
     """The write that last changed it. A statement that cites another revision is dead."""

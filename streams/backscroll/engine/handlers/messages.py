@@ -15,6 +15,7 @@ from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
+from backscroll.pipeline.corrections import store_corrected
 from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
 from backscroll.pipeline.message_records import edit_record, message_record, tombstone_record
 from backscroll.store.records import MessageRecord
@@ -26,7 +27,7 @@ MessageWrite = Ingest | Edit | DeleteMessage
 def can_share_a_write(request: Request[Any]) -> bool:
     """Whether `write_messages` can take it beside others. The rest come alone."""
     if type(request) is Ingest:
-        return not request.backfill
+        return not request.backfill and not any(message.former_id for message in request.messages)
     return isinstance(request, Edit | DeleteMessage) and not is_digest(request.external_id)
 
 
@@ -41,7 +42,10 @@ async def write_messages(
     batches = [_arrivals(request, stamp) for request, stamp in requests]
     arrivals = await map_in_slices(invoke, chain.from_iterable(batches))
     with recover_on_failure(profile):
-        result = await store_deduplicated(profile, arrivals, backfill=backfill)
+        if former_ids := _former_ids(first, arrivals):
+            result = await store_corrected(profile, arrivals, former_ids, backfill=backfill)
+        else:
+            result = await store_deduplicated(profile, arrivals, backfill=backfill)
         await propagate_changes(profile, result.stale)
 
     results, start = [], 0
@@ -69,6 +73,12 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
     # It may be our own id, even of a message that has yet to arrive.
     ids = [named_message_id(session_id, given), *([given] if is_digest(given) else [])]
     return [partial(tombstone_record, id, session_id, stamp) for id in ids]
+
+
+def _former_ids(request: MessageWrite, arrivals: Sequence[MessageRecord]) -> dict[str, str]:
+    """By each message's own id. A request that has any comes alone."""
+    messages = [m for m in request.messages if not m.is_blank] if isinstance(request, Ingest) else []
+    return {arrival.id: m.former_id for m, arrival in zip(messages, arrivals, strict=False) if m.former_id}
 
 
 def _result(

@@ -68,6 +68,7 @@ class _Accepted(Wire):
 
 class DeletedMessage(_Accepted):
     kind: Literal["deletedMessage"] = "deletedMessage"
+    replaced: bool = False
 
 
 class ForgottenSpan(Wire):

@@ -74,7 +74,11 @@ async def _messages(profile: ProfileContext, after: str) -> AsyncIterator[Marked
 def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.Entry:
     if message.deleted:
         return archive.DeletedMessage(
-            id=message.id, session_id=message.session_id, origin=origin, accepted=message.accepted
+            id=message.id,
+            session_id=message.session_id,
+            origin=origin,
+            accepted=message.accepted,
+            replaced=message.replaced,
         )
     extractor: Literal["rules", "model"] = "model" if message.modelled else "rules"
     return archive.ArchivedMessage.model_construct(

@@ -93,7 +93,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
     """A stamp from a clock that ran ahead would outlast deletions and flushes, so it is replaced."""
     accepted = min(entry.accepted, own)
     if isinstance(entry, archive.DeletedMessage):
-        return tombstone_record(entry.id, entry.session_id, accepted)
+        return tombstone_record(entry.id, entry.session_id, accepted).replace(replaced=entry.replaced)
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
         metadata=masked_metadata(entry.metadata),
