@@ -1,7 +1,7 @@
 """Messages that release 0.1.0 read wrongly, and that a store may therefore hold under another id.
 
 A reader says only what that release made of the fields that it misread. The message then carries the id
-that those gave it, and the engine replaces that record (`pipeline/corrections.py`).
+that those gave it, and the engine replaces that record (`pipeline/former_ids.py`).
 """
 
 from backscroll.model.message import Message

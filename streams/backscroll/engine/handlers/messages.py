@@ -15,8 +15,8 @@ from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
-from backscroll.pipeline.corrections import store_corrected
 from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
+from backscroll.pipeline.former_ids import store_corrected
 from backscroll.pipeline.message_records import edit_record, message_record, tombstone_record
 from backscroll.store.records import MessageRecord
 from backscroll.tasks import map_in_slices

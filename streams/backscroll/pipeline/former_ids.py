@@ -13,7 +13,13 @@ from backscroll.memories.markers import read_markers
 from backscroll.model.clock import sortable, stamp_ms
 from backscroll.model.ids import digest
 from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
-from backscroll.pipeline.message_records import invalidated, merge, still_forgotten, tombstone_record
+from backscroll.pipeline.message_records import (
+    invalidated,
+    merge,
+    tombstone_record,
+    with_content,
+    with_marks_of,
+)
 from backscroll.store.records import MessageRecord
 
 _CORRECTED = ("content", "role", "author", "said_at", "utc_offset")
@@ -39,7 +45,7 @@ async def store_corrected(
         if (edit := edits.pop(former_id, None)) and edit.edited > arrival.edited:
             arrival = arrival.replace(content=edit.content, edited=edit.edited)
         former = formers.get(former_id)
-        return arrival.replace(forgotten=still_forgotten(former, arrival.content)) if former else arrival
+        return with_marks_of(arrival, former) if former else arrival
 
     def combine(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:
         former_id = former_ids.get(new.id, "")
@@ -97,7 +103,6 @@ def _corrected(stored: MessageRecord, new: MessageRecord) -> MessageRecord | Non
         del fields["said_at"], fields["utc_offset"]
     if (corrected := current.replace(**fields)) == current:
         return merged
-    return invalidated(corrected, new.revision).replace(
-        forgotten=still_forgotten(stored, corrected.content),
-        versions=tuple(dict.fromkeys(current.versions + new.versions)),
-    )
+    corrected = with_content(corrected.replace(content=current.content), corrected.content)
+    versions = tuple(dict.fromkeys(current.versions + new.versions))
+    return invalidated(corrected, new.revision).replace(versions=versions)
