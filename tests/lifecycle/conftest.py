@@ -1,5 +1,6 @@
 import pytest
 
+from backscroll.memories import pages
 from tests.lifecycle.stepping import rigged
 
 
@@ -13,3 +14,9 @@ async def rig(backend):
 async def sqlite_rig(sqlite_backend):
     async with rigged(sqlite_backend) as opened:
         yield opened
+
+
+@pytest.fixture
+def tiny_pages(monkeypatch):
+    """Every chain of two statements or more is stored as a long one is."""
+    monkeypatch.setattr(pages, "PAGE_STATEMENTS", 1)

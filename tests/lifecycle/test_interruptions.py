@@ -17,10 +17,13 @@ MERGED = [(HIKING, "current", 2)]
 REPLACED = [(VIM, "superseded", 1), (ZEBRA, "current", 1)]
 
 
-@pytest.fixture(params=["sqlite", "lagging"])
+@pytest.fixture(params=["sqlite", "lagging", "lagging-paged"])
 async def rig(request):
     """The two extremes of what OpenSearch may do: show each write at once, or none until asked."""
-    async with rigged(request.getfixturevalue(f"{request.param}_backend")) as opened:
+    store, _, paged = request.param.partition("-")
+    if paged:
+        request.getfixturevalue("tiny_pages")
+    async with rigged(request.getfixturevalue(f"{store}_backend")) as opened:
         yield opened
 
 

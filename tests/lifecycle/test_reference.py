@@ -205,6 +205,10 @@ def test_any_history_matches_the_reference_and_repeating_it_changes_nothing(back
     with_rig(backend, trial)
 
 
+def test_any_history_matches_the_reference_when_chains_are_cut_into_pages(backend, tiny_pages):
+    test_any_history_matches_the_reference_and_repeating_it_changes_nothing(backend)
+
+
 def test_messages_edits_and_deletions_give_the_same_memories_in_any_order(sqlite_backend):
     event = st.one_of(keys.map(ingest), st.builds(edit, keys, edits), keys.map(deletion))
     orders = st.lists(event, max_size=6).map(lambda extra: [*map(ingest, KEYS[:3]), *extra])

@@ -6,6 +6,7 @@ from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
 from backscroll.lifecycle.propagate import recover_on_failure, rematerialise
 from backscroll.lifecycle.restatements import Pair, confirmed, may_be_same, restatement_key
+from backscroll.memories.chain_store import read_excerpts
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
@@ -112,7 +113,9 @@ async def _near_pairs(
 async def _merge(profile: ProfileContext, pair: Pair, stamp: Stamp) -> str | None:
     """Returns the id of the memory that now stands for both, or None if they have to stay apart."""
     while True:
-        chains = await profile.records.get(ChainRecord, (memory.chain for memory in pair))
+        heads = await profile.records.get(ChainRecord, (memory.chain for memory in pair))
+        excerpts = {e.head.id: e for e in await read_excerpts(profile.records, heads.values(), {})}
+        chains = {id: excerpt.chain for id, excerpt in excerpts.items()}
         if len(chains) < len(pair) or not all(_is_latest(m, chains[m.chain], stamp) for m in pair):
             return None
         # The one with a history stays, or else the one with a topic, or else the earlier.
@@ -123,9 +126,10 @@ async def _merge(profile: ProfileContext, pair: Pair, stamp: Stamp) -> str | Non
             return None
         merge = Merge(claim=absorbed.claim, into=kept.chain, into_claim=kept.claim)
         with recover_on_failure(profile):
-            if marked := await profile.records.save(
-                [marked_dirty(chain.replace(merged=merge), chain.statements)]
-            ):
+            merged = excerpts[chain.id].changed_to(
+                marked_dirty(chain.replace(merged=merge), chain.statements)
+            )
+            if marked := await profile.records.save([merged.head]):
                 await rematerialise(profile, marked)
                 return kept.id
 

@@ -50,4 +50,4 @@ async def _drop_markers(profile: ProfileContext, deletion: MarkerRecord) -> None
     async for markers in profile.records.pages(MarkerRecord):
         await profile.records.remove(list(filter(is_needless, markers)))
     async for chains in profile.records.pages(ChainRecord):
-        await profile.records.remove([chain for chain in chains if not (chain.statements or chain.dirty)])
+        await profile.records.remove([chain for chain in chains if chain.is_empty and not chain.dirty])

@@ -1,6 +1,7 @@
 """Forgetting and deleting a memory. Each touches only what was accepted before it, replayed or not."""
 
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
+from backscroll.memories.chain_store import read_chains, update_chains
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
@@ -24,7 +25,7 @@ async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
         return marked_dirty(chain.replace(forgets=chain.forgets | {memory.id: stamp}), marked)
 
     with recover_on_failure(profile):
-        chains = await profile.records.update(ChainRecord, [memory.chain], mark)
+        chains = await update_chains(profile.records, [memory.chain], mark)
         await rematerialise(profile, list(chains.values()))
     await profile.refresh()
 
@@ -56,7 +57,8 @@ async def delete(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
             else None
         )
 
-    chain = (await profile.records.update(ChainRecord, [memory.chain], doom)).get(memory.chain)
+    await update_chains(profile.records, [memory.chain], doom)
+    chain = (await read_chains(profile.records, [memory.chain])).get(memory.chain)
     if chain is None:
         return
     sessions = {

@@ -75,7 +75,7 @@ async def _step(profile: ProfileContext, entry: ProfileRecord) -> None:
     limit = PAGE if kind is ChainRecord else STEP_RECORDS
     records, more = await profile.records.batch(kind, limit=limit, after=start.after)
     if kind is ChainRecord:
-        await _derive_again(profile, [chain.id for chain in records])
+        await _derive_again(profile, [c.id for c in records if isinstance(c, ChainRecord) and not c.page_of])
     else:
         # One that has changed since was written by current code: opening the store locked older code out.
         await profile.records.save(records)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from backscroll.batching import batched
+from backscroll.memories.chain_store import drop_unnamed, heads_of
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise
@@ -49,15 +50,16 @@ async def propagate_to_tagged(profile: ProfileContext, any_of: Sequence[str]) ->
     async for chunks in profile.records.pages(ChunkRecord, *within):
         for chunk in chunks:
             await _update_chunk(profile, chunk)
-    async for chains in profile.records.pages(ChainRecord, *within):
-        await rematerialise(profile, chains, scrub=False)
+    async for found in profile.records.pages(ChainRecord, *within):
+        await rematerialise(profile, await heads_of(profile.records, found), scrub=False, recheck=True)
+        await drop_unnamed(profile.records, found)
 
 
 async def rematerialise(
-    profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True
+    profile: ProfileContext, heads: Sequence[ChainRecord], *, scrub: bool = True, recheck: bool = False
 ) -> None:
     """`materialise`, for a change from outside the pipeline, which has no channel to the embedding stage."""
-    if await materialise(profile, chains, scrub=scrub):
+    if await materialise(profile, heads, scrub=scrub, recheck=recheck):
         profile.wake("embed")
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from backscroll.lifecycle.forget import stated_before
+from backscroll.memories.chain_store import read_chains
 from backscroll.memories.chains import is_current
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
@@ -13,12 +14,12 @@ from backscroll.pipeline.classify.directions import renewed
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.message_records import with_marks_of
 from backscroll.store import tags
-from backscroll.store.records import ChainRecord, Corrected, MemoryRecord, MessageRecord, Replaced
+from backscroll.store.records import Corrected, MemoryRecord, MessageRecord, Replaced
 
 
 async def replacing(profile: ProfileContext, note: MessageRecord, memory: MemoryRecord) -> MessageRecord:
     """The note, bound for the memory's chain, and dated no earlier than the memory was last stated."""
-    chain = await profile.records.one(ChainRecord, memory.chain)
+    chain = (await read_chains(profile.records, [memory.chain])).get(memory.chain)
     stated = stated_before(chain, memory.id, note.accepted) if chain else []
     if not stated:
         raise NotFound(f"the memory {memory.id} has just been changed or deleted")

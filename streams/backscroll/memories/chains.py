@@ -1,9 +1,10 @@
 """What a chain becomes as statements join it or die. Nothing here reads or writes the store."""
 
 import itertools
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
-from backscroll.memories.versions import time_order, version_runs
+from backscroll.memories.versions import differing, time_order, version_runs
 from backscroll.model.clock import Stamp, stamp_ms
 from backscroll.store.records import ChainRecord, Citation, MessageRecord, Statement
 
@@ -62,6 +63,7 @@ def recited(statement: Statement, messages: Mapping[str, MessageRecord]) -> Stat
 
 def marked_dirty(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord:
     """The chain with these statements, ready to be written and then materialised."""
+    before = version_runs(chain)
     chain = chain.replace(statements=tuple(statements), dirty=True)
     if chain.pending_deletion:
         left = {statement.id for statement in chain.statements}
@@ -74,7 +76,7 @@ def marked_dirty(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRe
         )
     revisions = [statement.revision for statement in chain.statements]
     return chain.replace(
-        published=dict.fromkeys(version_runs(chain), "") | chain.published,
+        published=dict.fromkeys(differing(before, version_runs(chain)), "") | chain.published,
         accepted=min(revisions, default=chain.accepted),
     )
 
@@ -93,19 +95,21 @@ def with_statements(chain: ChainRecord, statements: Iterable[Statement]) -> Chai
 
 def with_late_statements(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord | None:
     """`with_statements`, for statements that a request to forget may have overtaken."""
-    return with_statements(
-        chain, [with_forgetting(chain, statement, statement.revision) for statement in statements]
-    )
+    return with_statements(chain, with_forgetting(chain, [(s, s.revision) for s in statements]))
 
 
-def with_forgetting(chain: ChainRecord, statement: Statement, accepted: Stamp) -> Statement:
-    """The statement, forgotten if the memory that it restates was forgotten after it had been accepted."""
-    if statement.forgotten_at is not None or all(s.forgotten_at is None for s in chain.statements):
+def with_forgetting(chain: ChainRecord, accepted: Iterable[tuple[Statement, Stamp]]) -> list[Statement]:
+    """Each statement, forgotten if the memory that it restates was forgotten after it had been accepted."""
+    if all(statement.forgotten_at is None for statement in chain.statements):
+        return [statement for statement, _ in accepted]
+    ordered = sorted(chain.statements, key=time_order)
+
+    def follow_neighbours(statement: Statement, stamp: Stamp) -> Statement:
+        start = bisect_left(ordered, time_order(statement), key=time_order)
+        end = bisect_right(ordered, time_order(statement), key=time_order)
+        for other in (*ordered[max(start - 1, 0) : start], *ordered[end : end + 1]):
+            if other.claim == statement.claim and (other.forgotten_at or 0) > stamp_ms(stamp):
+                return statement.replace(forgotten_at=other.forgotten_at)
         return statement
-    own = time_order(statement)
-    before = max((s for s in chain.statements if time_order(s) < own), key=time_order, default=None)
-    after = min((s for s in chain.statements if time_order(s) > own), key=time_order, default=None)
-    for other in (before, after):
-        if other and other.claim == statement.claim and (other.forgotten_at or 0) > stamp_ms(accepted):
-            return statement.replace(forgotten_at=other.forgotten_at)
-    return statement
+
+    return [follow_neighbours(s, stamp) if s.forgotten_at is None else s for s, stamp in accepted]

@@ -8,11 +8,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from backscroll.memories.chain_store import read_excerpts, save_clean
 from backscroll.memories.chains import is_current, is_supported, marked_dirty, standing
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.excerpts import Excerpt
 from backscroll.memories.markers import live_messages
 from backscroll.memories.merging import move_merged_statements
-from backscroll.memories.versions import derive, to_memory
+from backscroll.memories.versions import memories_of, to_memory, version_runs
 from backscroll.model.ids import digest
 from backscroll.store.indexing import embedded_text
 from backscroll.store.records import ChainRecord, Forgotten, MemoryRecord, MessageRecord, Statement
@@ -34,17 +36,18 @@ async def reopen_sources(
 
 
 async def materialise(
-    profile: ProfileContext, chains: Sequence[ChainRecord], *, scrub: bool = True
+    profile: ProfileContext, heads: Sequence[ChainRecord], *, scrub: bool = True, recheck: bool = False
 ) -> list[MemoryRecord]:
     """Drops the chains' dead statements, and stores and publishes their memories. Returns those that changed.
 
+    Only with `recheck` does it look for dead statements in a long chain's pages.
     Without `scrub`, the caller clears the disk of erased text.
     """
-    if not chains:
+    if not heads:
         return []
     # A worker that wakes from a pause may write memories from an outdated chain. It is also the worker
     # that is then cancelled, and only by going on does it learn of that and take them back.
-    work = asyncio.ensure_future(_materialise(profile, chains, scrub))
+    work = asyncio.ensure_future(_materialise(profile, heads, scrub, recheck))
     try:
         return await asyncio.shield(work)
     except asyncio.CancelledError:
@@ -53,44 +56,60 @@ async def materialise(
 
 
 async def _materialise(
-    profile: ProfileContext, chains: Sequence[ChainRecord], scrub: bool
+    profile: ProfileContext, heads: Sequence[ChainRecord], scrub: bool, recheck: bool
 ) -> list[MemoryRecord]:
     changed: list[MemoryRecord] = []
     doubted: dict[str, set[str]] = {}
+    unchecked = {head.id for head in heads} if recheck else set()
     erased = False
-    while chains:
-        chains = await move_merged_statements(profile, chains)
-        cited = (source.id for chain in chains for s in chain.statements for source in s.sources)
-        messages = await live_messages(profile, cited)
-        dead = [s for chain in chains for s in chain.statements if not is_supported(s, messages)]
+    while heads:
+        heads = await move_merged_statements(profile, heads)
+        excerpts = await read_excerpts(profile.records, heads, {head.id: () for head in heads})
+        checked = [statement for excerpt in excerpts for statement in excerpt.to_check]
+        messages = await live_messages(profile, (source.id for s in checked for source in s.sources))
+        dead = [statement for statement in checked if not is_supported(statement, messages)]
         await reopen_sources(profile, dead, messages)
         erased = erased or bool(dead)
 
-        ready, to_mark = [], []
-        for chain in chains:
-            kept = standing(chain.statements, messages)
-            doubts = doubted.get(chain.id, set())
-            redone = chain.replace(published=chain.published | dict.fromkeys(doubts, ""))
+        ready, to_mark, to_recheck = [], [], []
+        for excerpt in excerpts:
+            head, chain = excerpt.head, excerpt.chain
+            kept = standing(excerpt.to_check, messages)
+            is_outdated = tuple(kept) != excerpt.to_check
+            doubts = doubted.get(head.id, set())
+            published = head.published | dict.fromkeys(doubts, "")
             # Marking a chain that is marked already would only make its other writer start again.
-            marked = chain.dirty and doubts <= chain.published.keys()
-            if tuple(kept) != chain.statements or (doubts and not marked):
-                to_mark.append(marked_dirty(redone, kept))
+            marked = head.dirty and doubts <= head.published.keys()
+            if (
+                (head.pages and head.id in unchecked)
+                or (chain.pages and is_outdated)
+                or excerpt.lacks(published)
+            ):
+                # Stored, so that a quicker writer does the work instead of making this one start again.
+                to_recheck.append(head.replace(published=published, dirty=True, recheck=True))
+            elif is_outdated or (doubts and not marked):
+                kept = kept if is_outdated else list(chain.statements)
+                to_mark.append(excerpt.changed_to(marked_dirty(chain.replace(published=published), kept)))
             elif marked:
-                ready.append(redone)
-        ready += await profile.records.save(to_mark)
-        await _hide_forgotten(profile, ready, messages)
-        memories, clean = await publish_memories(profile, ready)
+                ready.append(excerpt.changed_to(chain.replace(published=published)))
+        saved = {h.id for h in await profile.records.save([*to_recheck, *(e.head for e in to_mark)])}
+        unchecked -= saved
+        ready += (excerpt for excerpt in to_mark if excerpt.head.id in saved)
+        await _hide_forgotten(profile, [excerpt.head for excerpt in ready], messages)
+        memories, published_heads = await publish_memories(profile, ready)
         changed += memories
+        clean, took_back = await save_clean(profile.records, published_heads)
 
-        for chain in ready:
-            doubted.setdefault(chain.id, set()).update(chain.published)
-        lost = {chain.id for chain in [*ready, *to_mark]} - clean
+        for excerpt in ready:
+            doubted.setdefault(excerpt.head.id, set()).update(excerpt.head.published)
+        lost = {head.id for head in [*to_recheck, *(e.head for e in [*ready, *to_mark])]} - clean
         doubted = {id: doubted.get(id, set()) for id in lost}
         found = await profile.records.get(ChainRecord, lost)
-        chains = [found.get(id) or ChainRecord(id=id) for id in lost]
+        heads = [found.get(id) or ChainRecord(id=id) for id in lost]
         # Words that another writer erased meanwhile may have been written again just now.
-        left = {statement.id for chain in chains for statement in chain.statements}
-        erased = erased or any(s.id not in left for c in ready if c.id in lost for s in c.statements)
+        left = {statement.id for head in heads for statement in head.statements}
+        stale = (s for excerpt in ready if excerpt.head.id in lost for s in excerpt.chain.statements)
+        erased = erased or took_back or any(statement.id not in left for statement in stale)
     if erased and scrub:
         await profile.records.scope.scrub()
     return changed
@@ -117,14 +136,15 @@ async def _hide_forgotten(
 
 
 async def publish_memories(
-    profile: ProfileContext, chains: Sequence[ChainRecord]
-) -> tuple[list[MemoryRecord], set[str]]:
-    """Stores and publishes the chains' memories. Returns those that changed, and the clean chains' ids."""
-    derived = {chain.id: derive(chain) for chain in chains}
+    profile: ProfileContext, excerpts: Sequence[Excerpt]
+) -> tuple[list[MemoryRecord], list[ChainRecord]]:
+    """Stores and publishes the chains' memories. Returns those that changed, and the heads that say so."""
+    heads = [excerpt.head for excerpt in excerpts]
+    derived = {e.head.id: memories_of(version_runs(e.chain), e.head.published) for e in excerpts}
     wanted = {memory.id: memory for memories in derived.values() for memory in memories}
     digests = {id: digest(memory.to_json()) for id, memory in wanted.items()}
     changed = [
-        id for chain in chains for id, published in chain.published.items() if published != digests.get(id)
+        id for head in heads for id, published in head.published.items() if published != digests.get(id)
     ]
 
     def refresh(id: str, stored: MemoryRecord | None) -> MemoryRecord:
@@ -138,12 +158,7 @@ async def publish_memories(
         await profile.outbox.publish(
             profile.ref, {id: to_memory(wanted[id]) if id in wanted else None for id in changed}
         )
-
-    clean = [
-        chain.replace(dirty=False, published={memory.id: digests[memory.id] for memory in derived[chain.id]})
-        for chain in chains
+    return list(stored.values()), [
+        head.replace(published={memory.id: digests[memory.id] for memory in derived[head.id]})
+        for head in heads
     ]
-    needed = {chain.id for chain in clean if chain.statements or chain.retired or chain.merged}
-    kept = await profile.records.save([chain for chain in clean if chain.id in needed])
-    gone = await profile.records.remove([chain for chain in clean if chain.id not in needed])
-    return list(stored.values()), {chain.id for chain in [*kept, *gone]}

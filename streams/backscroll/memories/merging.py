@@ -6,31 +6,58 @@ only means moving them again.
 
 from collections.abc import Sequence
 
+from backscroll.memories.chain_store import read_excerpts, update_chains
 from backscroll.memories.chains import marked_dirty, with_late_statements
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.pages import order_of
+from backscroll.memories.versions import claim_key
 from backscroll.store.records import ChainRecord, Statement
 
 
-async def move_merged_statements(profile: ProfileContext, chains: Sequence[ChainRecord]) -> list[ChainRecord]:
-    """The chains as they are afterwards, with those that received something."""
-    latest = {chain.id: chain for chain in chains}
+async def move_merged_statements(profile: ProfileContext, heads: Sequence[ChainRecord]) -> list[ChainRecord]:
+    """The heads as they are afterwards, with those of the chains that received something."""
+    records = profile.records
+    latest = {head.id: head for head in heads}
     for id in list(latest):
-        while (chain := latest[id]).merged and chain.statements:
+        while latest[id].merged and not latest[id].is_empty:
+            [excerpt] = await read_excerpts(records, [latest[id]], {})
+            chain = excerpt.chain
             target, claims = await _destination(profile, chain)
             if target is None:
                 # What it restated is gone, so it stands on its own again.
                 after = marked_dirty(chain.replace(merged=None), chain.statements)
-            else:
-                received = with_late_statements(
-                    target, [_refiled(s, target, claims) for s in chain.statements]
-                )
-                if received and not await profile.records.save([received]):
-                    continue
-                latest[target.id] = received or target
+            elif received := await _copy(profile, chain, target.id, claims):
+                latest[target.id] = received
                 after = marked_dirty(chain, ())
-            saved = await profile.records.save([after])
-            latest[id] = after if saved else await profile.records.one(ChainRecord, id) or ChainRecord(id=id)
+            else:
+                continue
+            saved = await records.save([excerpt.changed_to(after).head])
+            latest[id] = saved[0] if saved else await records.one(ChainRecord, id) or ChainRecord(id=id)
     return list(latest.values())
+
+
+async def _copy(
+    profile: ProfileContext, chain: ChainRecord, target_id: str, claims: dict[str, str]
+) -> ChainRecord | None:
+    """The target's head, or None if it has lost the claim since it was looked at."""
+    assert chain.merged
+    claim = claims[chain.merged.claim]
+
+    def add(_: str, target: ChainRecord | None) -> ChainRecord | None:
+        if target is None or not _takes(target, claim):
+            return None
+        return with_late_statements(target, [_refiled(s, target, claims) for s in chain.statements])
+
+    places = {target_id: [order_of(statement) for statement in chain.statements]}
+    head = (await update_chains(profile.records, places, add, adding=places)).get(target_id)
+    return head if head and _takes(head, claim) else None
+
+
+def _takes(target: ChainRecord, claim: str) -> bool:
+    return not target.merged and (
+        any(statement.claim == claim for statement in target.statements)
+        or any(claim_key(claim) in page.runs for page in target.pages)
+    )
 
 
 async def _destination(
@@ -45,8 +72,7 @@ async def _destination(
         claims = {old: merge.into_claim if new == merge.claim else new for old, new in claims.items()}
         claims.setdefault(merge.claim, claim := merge.into_claim)
         chain = await profile.records.one(ChainRecord, merge.into) or ChainRecord(id=merge.into)
-    is_there = not chain.merged and any(statement.claim == claim for statement in chain.statements)
-    return chain if is_there else None, claims
+    return chain if claim and _takes(chain, claim) else None, claims
 
 
 def _refiled(statement: Statement, target: ChainRecord, claims: dict[str, str]) -> Statement:

@@ -1,7 +1,8 @@
 """A chain's memories, their status and their validity, as they follow from its statements in time order."""
 
-import itertools
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Container
+from functools import lru_cache
 
 from backscroll.model.clock import from_ms, now_ms, stamp_ms
 from backscroll.model.ids import digest
@@ -13,6 +14,8 @@ TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
 
 Runs = dict[str, list[Statement]]
 """Each memory's id and statements, oldest first."""
+_Successor = tuple[str, Statement]
+"""The next memory's id and first statement."""
 
 
 def time_order(statement: Statement) -> tuple[str, Span, str, str]:
@@ -26,20 +29,52 @@ def run_key(statement: Statement) -> tuple[str, bool]:
     return statement.claim, statement.forgotten_at is None
 
 
+def claim_key(claim: str) -> str:
+    """Shorter, for a head that lists every claim of its pages."""
+    return claim[:16]
+
+
 def version_runs(chain: ChainRecord) -> Runs:
-    """Neither the ids nor the statements depend on the order of arrival."""
-    ordered = sorted(chain.statements, key=time_order)
-    ids: dict[str, Iterator[str]] = {}
-    found = {}
-    for (claim, _), run in itertools.groupby(ordered, key=run_key):
-        found[next(ids.setdefault(claim, _memory_ids(chain, claim)))] = list(run)
+    """Neither the ids nor the statements depend on the order of arrival.
+
+    The runs in unread pages are only counted, so that the others get the ids that they have in the whole.
+    """
+    claims = {claim_key(statement.claim) for statement in chain.statements}
+    retired = frozenset(chain.retired)
+    unread = deque(chain.pages)
+    begun: dict[str, int] = defaultdict(int)
+    found: Runs = {}
+    key, id = None, None
+    for statement in sorted(chain.statements, key=time_order):
+        while unread and unread[0].last < statement.latest.order:
+            page = unread.popleft()
+            for claim in claims.intersection(page.runs):
+                begun[claim] += page.runs[claim]
+            begun[claim_key(page.opens[0])] -= page.opens == key
+            key, id = page.closes, None
+        claim = claim_key(statement.claim)
+        if run_key(statement) != key:
+            begun[claim] += 1
+            key, id = run_key(statement), None
+        id = id or _memory_id(chain.id, statement.claim, begun[claim] - 1, retired)
+        found.setdefault(id, []).append(statement)
     return found
 
 
-def _memory_ids(chain: ChainRecord, claim: str) -> Iterator[str]:
-    """A claim can be made, replaced and made again, and each time is a memory of its own."""
-    ids = (digest("memory", chain.id, claim, str(time)) for time in itertools.count())
-    return (id for id in ids if id not in chain.retired)
+def _memory_id(chain_id: str, claim: str, earlier: int, retired: frozenset[str]) -> str:
+    """A claim can be made, replaced and made again. Each time takes the next id that is not retired."""
+    time, known = earlier, 0
+    while retired and known <= time:
+        time, known = earlier, 1 << time.bit_length()
+        for skipped in _retired_times(chain_id, claim, known, retired):
+            time += skipped <= time
+    return digest("memory", chain_id, claim, str(time))
+
+
+# Only hashing tells which times are retired, and a value that keeps coming back has thousands.
+@lru_cache(maxsize=256)
+def _retired_times(chain_id: str, claim: str, below: int, retired: frozenset[str]) -> list[int]:
+    return [time for time in range(below) if digest("memory", chain_id, claim, str(time)) in retired]
 
 
 def derive(chain: ChainRecord) -> list[MemoryRecord]:
@@ -47,21 +82,33 @@ def derive(chain: ChainRecord) -> list[MemoryRecord]:
     return memories_of(version_runs(chain))
 
 
-def memories_of(runs: Runs) -> list[MemoryRecord]:
-    versions = list(runs.items())
+def memories_of(runs: Runs, only: Container[str] | None = None) -> list[MemoryRecord]:
     return [
-        _memory(id, run, newer) for (id, run), newer in zip(versions, [*versions[1:], None], strict=False)
+        _memory(id, run, newer) for id, (run, newer) in _grounds(runs).items() if only is None or id in only
     ]
 
 
-def _memory(id: str, run: list[Statement], newer: tuple[str, list[Statement]] | None) -> MemoryRecord:
+def differing(before: Runs, after: Runs) -> list[str]:
+    """The ids of the memories that come, go or may change."""
+    old, new = _grounds(before), _grounds(after)
+    return [id for id in old | new if old.get(id) != new.get(id)]
+
+
+def _grounds(runs: Runs) -> dict[str, tuple[list[Statement], _Successor | None]]:
+    """All that each memory follows from."""
+    successors = [(id, run[0]) for id, run in runs.items()][1:]
+    return {id: (run, newer) for (id, run), newer in zip(runs.items(), [*successors, None], strict=False)}
+
+
+def _memory(id: str, run: list[Statement], newer: _Successor | None) -> MemoryRecord:
+    # What this takes from the middle of a run, `pages._telling` has to look for.
     first = run[0]
     cited = {source.id: source for statement in reversed(run) for source in statement.sources}
     # The source that dates the memory leads.
     opening = first.latest
     others = sorted((s for s in cited.values() if s.id != opening.id), key=lambda source: source.order)
-    ends = [first.forgotten_at, newer[1][0].latest.said_at if newer else None]
-    changes = [stamp_ms(s.revision) for s in [*run, *(newer[1][:1] if newer else [])]]
+    ends = [first.forgotten_at, newer[1].latest.said_at if newer else None]
+    changes = [stamp_ms(s.revision) for s in [*run, *(newer[1:] if newer else [])]]
     return MemoryRecord(
         **Wording.fields_of(first.replace(topic=next((s.topic for s in run if s.topic), None))),
         id=id,

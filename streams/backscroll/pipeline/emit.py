@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from backscroll.memories.chain_store import update_chains
 from backscroll.memories.chains import is_supported, recited, with_late_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
+from backscroll.memories.pages import order_of
 from backscroll.pipeline.classify.directions import as_directed
 from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement, overlap
 
@@ -47,7 +49,8 @@ async def _add_to_chains(
             chain, [statement for statement in additions[id] if statement.id not in known]
         )
 
-    return list((await profile.records.update(ChainRecord, additions, add)).values())
+    places = {id: [order_of(statement) for statement in added] for id, added in additions.items()}
+    return list((await update_chains(profile.records, additions, add, adding=places)).values())
 
 
 def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -> Statement:

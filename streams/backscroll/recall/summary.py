@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import TASK_LIFETIME_MS, derive, status_at, version_runs
 from backscroll.model.clock import from_ms, now_ms, sortable
 from backscroll.model.memory import MemoryType
 from backscroll.store import tags
-from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
+from backscroll.store.records import MemoryRecord, MessageRecord
 
 LINE_CHARACTERS = 400
 # No line is shorter, which bounds how many memories are worth hit.
@@ -116,7 +117,7 @@ async def _last_session(profile: ProfileContext, session_id: str | None, width: 
 async def _outdated(profile: ProfileContext, messages: Sequence[MessageRecord]) -> set[str]:
     """The messages that state something which has been replaced, or has expired."""
     ids: set[str] = set()
-    for chain in await profile.records.scan(ChainRecord, [tags.cites(message.id) for message in messages]):
+    for chain in await chains_citing(profile.records, (message.id for message in messages)):
         for memory, run in zip(derive(chain), version_runs(chain).values(), strict=True):
             if status_at(memory, now_ms()) in ("superseded", "expired"):
                 ids.update(statement.latest.id for statement in run)

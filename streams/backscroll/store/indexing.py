@@ -126,7 +126,7 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
 def _chain_tags(chain: ChainRecord) -> list[str]:
     sources = [source for statement in chain.statements for source in statement.sources]
     found = {tags.cites(source.id) for source in sources} | {tags.session(s.session_id) for s in sources}
-    if len({(s.claim, s.forgotten_at is None) for s in chain.statements}) > 1:
+    if chain.pages or chain.page_of or len({(s.claim, s.forgotten_at is None) for s in chain.statements}) > 1:
         found.add(tags.REVISED)
     return [*found, *([tags.DUE_RECOVERY] if chain.dirty else [])]
 

@@ -223,8 +223,40 @@ class Merge(Shape, kw_only=True):
     into_claim: str
 
 
+class Restatements(Shape, kw_only=True):
+    """What a page that lies within one run may give to its memory."""
+
+    messages: int
+    arrival: Stamp
+    """The earliest."""
+    revision: Stamp
+    """The latest."""
+    has_topic: bool
+    sessions: tuple[str, ...]
+
+
+class Page(Shape, kw_only=True):
+    """What a chain's head knows of a page of its statements. A run is the statements of one memory."""
+
+    id: str
+    first: str
+    last: str
+    """The orders of its first and last statement."""
+    opens: tuple[str, bool]
+    closes: tuple[str, bool]
+    """The keys of its first and last run."""
+    size: int
+    """In runs."""
+    runs: dict[str, int]
+    """How many it has of each claim."""
+    restates: Restatements | None = None
+
+
 class ChainRecord(_Plain, kw_only=True):
-    """The truth about one line of versions. Its memories are derived from it, and stored only to be found."""
+    """The truth about one line of versions. Its memories are derived from it, and stored only to be found.
+
+    A long chain is a head and pages. Read and change it through `memories.chain_store`.
+    """
 
     kind = "chain"
 
@@ -238,9 +270,22 @@ class ChainRecord(_Plain, kw_only=True):
     merged: Merge | None = None
     """Set by consolidation: statements that arrive here move to the other chain."""
     published: dict[str, str] = field(default_factory=dict, name="shown")
-    """Every memory that may be stored or on the change feed, with a digest of what was last published."""
+    """A digest of what was last published of each memory, or "". With pages, only those that are due."""
     dirty: bool = field(default=False, name="unsettled")
     """Changed since its memories were last derived."""
+
+    pages: tuple[Page, ...] = ()
+    """In time order. They hold the statements that are not in `statements`."""
+    opened: tuple[str, ...] = ()
+    """Pages whose statements are back in the head, and which are still to be removed."""
+    recheck: bool = False
+    """Whoever clears `dirty` must first read every page, and check its statements' sources."""
+    page_of: str = ""
+    """Set if this is only a page of that chain. One kind for both lets one search find either."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.statements or self.pages)
 
 
 class MemoryRecord(Wording, Record, kw_only=True):

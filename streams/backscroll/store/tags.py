@@ -28,7 +28,7 @@ REMEMBERED = "remembered"
 BY_PERSON = "person"
 """A message in the role `user`."""
 REVISED = "revised"
-"""A chain in which one statement has replaced another."""
+"""A chain in which one statement has replaced another, or any part of a long chain."""
 
 
 def session(session_id: str) -> str:

@@ -2,6 +2,7 @@
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import fitting, from_cursor, to_cursor
+from backscroll.memories.chain_store import read_chains
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import derive, to_memory
@@ -14,7 +15,7 @@ from backscroll.model.wire import quote_value
 from backscroll.recall.pipeline import recall
 from backscroll.recall.summary import summary
 from backscroll.store import tags
-from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord
+from backscroll.store.records import MemoryRecord, MessageRecord
 
 
 @handles(Recall)
@@ -73,7 +74,7 @@ def _filters(request: List) -> list[str]:
 @handles(History)
 async def history(call: Call, request: History) -> MemoryPage:
     memory = await find_memory(call.profile, request.id)
-    chain = await call.profile.records.one(ChainRecord, memory.chain)
+    chain = (await read_chains(call.profile.records, [memory.chain])).get(memory.chain)
     after = from_cursor(request.cursor) or ""
     versions = [(f"{index:08}", version) for index, version in enumerate(derive(chain) if chain else [])]
     return _page([(place, to_memory(version)) for place, version in versions if place > after], len(versions))

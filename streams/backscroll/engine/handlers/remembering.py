@@ -8,6 +8,7 @@ from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.engine.handlers.reading import find_memory
 from backscroll.lifecycle.propagate import emit_out_of_band
 from backscroll.lifecycle.replace import mistyped, replacing
+from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import to_memory, version_runs
 from backscroll.model.errors import NotFound, Unavailable
@@ -20,8 +21,7 @@ from backscroll.pipeline.embed import embed
 from backscroll.pipeline.extract.chunks import extract_notes
 from backscroll.pipeline.message_records import message_record
 from backscroll.pipeline.window import close_windows
-from backscroll.store import tags
-from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord
+from backscroll.store.records import ChunkRecord, MemoryRecord, MessageRecord
 
 WAIT_SECONDS = 120
 VECTOR_SECONDS = 5
@@ -84,7 +84,7 @@ async def _look(call: Call, source_id: str) -> MemoryRecord | None:
             raise Unavailable(f"the text is stored, but could not be classified: {chunk.problem}")
         return None
     await call.profile.refresh()
-    for chain in await records.scan(ChainRecord, tags.cites(source_id)):
+    for chain in await chains_citing(records, [source_id]):
         for id, run in version_runs(chain).items():
             if any(cited.id == source_id for statement in run for cited in statement.sources):
                 return await records.one(MemoryRecord, id)

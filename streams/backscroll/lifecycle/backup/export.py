@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Literal
 
 from backscroll.lifecycle.backup import archive
+from backscroll.memories.chain_store import read_excerpts
 from backscroll.memories.chains import is_supported
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import PROFILE, live_messages, read_markers
@@ -115,7 +116,10 @@ def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.En
 async def _chains(profile: ProfileContext, after: str) -> AsyncIterator[Marked]:
     """A page may end inside a chain, so a place is a chain's id and a count of its records."""
     # Any prefix of an id sorts just before it, so the scan begins with the chain that was left.
-    async for page in profile.records.pages(ChainRecord, after=after[: -_INDEX_DIGITS - 1] or None):
+    async for found in profile.records.pages(ChainRecord, after=after[: -_INDEX_DIGITS - 1] or None):
+        heads = [record for record in found if not record.page_of]
+        excerpts = await read_excerpts(profile.records, heads, {})
+        page = sorted((excerpt.chain for excerpt in excerpts), key=lambda chain: chain.id)
         cited = (source.id for chain in page for s in chain.statements for source in s.sources)
         messages = await live_messages(profile, cited)
         for chain in page:

@@ -7,6 +7,7 @@ from backscroll.language.secrets import mask_secrets
 from backscroll.lifecycle.backup import archive
 from backscroll.lifecycle.erase import sweep
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
+from backscroll.memories.chain_store import update_chains
 from backscroll.memories.chains import marked_dirty, with_forgetting, with_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
@@ -179,7 +180,12 @@ async def _restore_chains(
         counts[id] = len(news) + bool(outlined)
         return with_statements(outlined or chain, news) or outlined
 
-    stored = await profile.records.update(ChainRecord, [*chains, *filed], add)
+    places = {
+        id: [max(messages[source.id].order for source in entry.sources) for entry in added]
+        for id, added in filed.items()
+        if id not in chains
+    }
+    stored = await update_chains(profile.records, [*chains, *filed], add, adding=places)
     await rematerialise(profile, list(stored.values()))
     return sum(counts.values())
 
@@ -200,7 +206,7 @@ def _news(
 ) -> list[Statement]:
     """The statements of messages that came with them, and word that one which is here was forgotten."""
     known = {statement.id: statement for statement in chain.statements}
-    news = []
+    news, overtaken = [], []
     for entry in entries:
         statement = _statement(entry, messages)
         if here := known.get(statement.id):
@@ -208,10 +214,11 @@ def _news(
                 news.append(here.replace(forgotten_at=statement.forgotten_at))
         elif all(_came_along(source, messages) for source in entry.sources):
             accepted = max(source.revision for source in entry.sources)
-            news.append(
-                with_forgetting(chain, statement, accepted) if accepted < statement.revision else statement
-            )
-    return news
+            if accepted < statement.revision:
+                overtaken.append((statement, accepted))
+            else:
+                news.append(statement)
+    return [*news, *with_forgetting(chain, overtaken)]
 
 
 def _came_along(source: archive.Cited, messages: Mapping[str, MessageRecord]) -> bool:

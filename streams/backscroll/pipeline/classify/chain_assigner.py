@@ -7,7 +7,9 @@ from backscroll.inference.embedder import Embedder
 from backscroll.language.dates import annotate_dates
 from backscroll.language.terms import normalised
 from backscroll.language.topic_keys import Speaker
+from backscroll.memories.chain_store import read_chains
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.pages import END, order_of
 from backscroll.model.ids import digest
 from backscroll.pipeline.classify import neighbours, supersede
 from backscroll.pipeline.classify.labels import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
@@ -15,7 +17,7 @@ from backscroll.pipeline.extract.batches import work_through
 from backscroll.pipeline.extract.by_rules import statements_in, summarise
 from backscroll.pipeline.extract.finding import Finding
 from backscroll.pipeline.extract.values import periods, unsupported
-from backscroll.store.records import ChainRecord, Citation, MemoryRecord, MessageRecord, Statement
+from backscroll.store.records import Citation, MemoryRecord, MessageRecord, Statement
 
 BATCH_FINDINGS = 32
 KNOWN_PER_FINDING = 5
@@ -120,18 +122,19 @@ class ChainAssigner:
             if (
                 rival
                 and supersede.may_replace(draft, rival)
-                and supersede.meets(draft, rival, await self._chain(rival.chain))
+                and supersede.meets(draft, rival, await self._chain(rival.chain, draft))
             ):
                 topic = (rival.topic or draft.topic) if draft.topic else None
                 options.append(draft.replace(chain=rival.chain, topic=topic))
         # The claim's own chain may be one that an event has ended. Then it begins a new one.
         for option in (*options, draft):
-            if supersede.keeps_events(option, await self._chain(option.chain)):
+            if supersede.keeps_events(option, await self._chain(option.chain, draft)):
                 return option
         return draft.replace(chain=digest("chain", draft.id))
 
-    async def _chain(self, id: str) -> list[Statement]:
-        stored = await self._profile.records.one(ChainRecord, id)
+    async def _chain(self, id: str, draft: Statement) -> list[Statement]:
+        """Of a long one, only its end and what lies around the draft."""
+        stored = (await read_chains(self._profile.records, [id], {id: [order_of(draft), END]})).get(id)
         return [
             *(stored.statements if stored else ()),
             *(filed for filed in self._assigned if filed.chain == id),

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.versions import status_at, version_runs
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
 from backscroll.store import tags
 from backscroll.store.collection import Collection
-from backscroll.store.records import ChainRecord, Citation, MemoryRecord
+from backscroll.store.records import Citation, MemoryRecord
 
 
 def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
@@ -41,7 +42,7 @@ async def replaced_words(
     moment = to_ms(request.as_of) if request.as_of else None
     found = defaultdict(list)
     # Chains, since a memory keeps only a few of its sources.
-    for chain in await records.scan(ChainRecord, tags.REVISED, [tags.cites(id) for id in message_ids]):
+    for chain in await chains_citing(records, message_ids, tags.REVISED):
         for run, newer in pairwise(version_runs(chain).values()):
             if moment is None or newer[0].latest.said_at <= moment:
                 for source in (source for statement in run for source in statement.sources):
