@@ -91,7 +91,7 @@ class _Said:
     corrected: bool = False
     erased: bool = False
     outlived: bool = False
-    """Its session was once deleted. Only one partition's order says if a re-send came after that."""
+    """Its session was once deleted. If it is also changed, only one partition keeps its writes in order."""
 
 
 class Script:
@@ -148,7 +148,9 @@ class Script:
             case "resend":
                 said = self._pick(self._said[profile])
                 said.erased = False
-                yield Write(profile, said.message, self._route(said))
+                yield Write(
+                    profile, said.message, self._route(said if said.touched or said.corrected else None)
+                )
             case "edit" | "deleteMessage":
                 yield from self._revise(profile, kind)
             case "forget" | "delete":

@@ -129,3 +129,24 @@ PIECES = [
 def test_masking_twice_changes_nothing(text):
     masked = mask_secrets(text)
     assert mask_secrets(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SORT_KEY: createdAt",
+        "The design token is blue-500-dark",
+        "PARTITION_KEY=tenant_id, CACHE_KEY='user:profile:42'",
+        "ROUTING_KEY = orders.created.eu and the lexer's next token is END_OF_FILE",
+        "token: --color-primary-600",
+    ],
+)
+def test_a_key_or_token_that_is_a_name_is_stored_as_typed(text):
+    assert mask_secrets(text) == text
+
+
+@pytest.mark.parametrize(
+    "frame", ["API_KEY: {}", "the access token is {}", "APP_SECRET={}", "SLACK_BOT_TOKEN={}", "password: {}"]
+)
+def test_a_name_is_masked_where_it_can_only_be_a_credential(frame):
+    assert mask_secrets(frame.format("blue-500-dark")) == frame.format("[secret]")

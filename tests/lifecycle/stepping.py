@@ -1,5 +1,6 @@
 """The real engine on a real store, with its background stages run by hand and every store call watched."""
 
+import asyncio
 import inspect
 import itertools
 import uuid
@@ -17,7 +18,7 @@ from backscroll.store.interface import Where
 
 WRITES = ("write", "sweep", "scrub", "publish")
 DUE = [tags.DUE_WINDOW, tags.DUE_EXTRACT, tags.DUE_RECOVERY]
-KINDS = ["message", "memory", "chain", "chunk", "marker"]
+KINDS = ["message", "memory", "chain", "chunk", "marker", "resend"]
 MOST_ROUNDS = 10
 
 
@@ -80,6 +81,17 @@ async def rigged(backend, **overrides):
     finally:
         rig.watcher = None
         await rig.engine.close()
+
+
+def with_rig(backend, trial):
+    """Hypothesis is synchronous, so the engine gets a loop of its own."""
+    with asyncio.Runner() as runner:
+        opening = rigged(backend)
+        rig = runner.run(opening.__aenter__())
+        try:
+            trial(runner.run, rig)
+        finally:
+            runner.run(opening.__aexit__(None, None, None))
 
 
 class Stepped:

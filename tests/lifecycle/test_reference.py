@@ -1,6 +1,5 @@
 """Random histories of one setting, against a model that is only a dictionary of messages."""
 
-import asyncio
 import itertools
 from dataclasses import dataclass, replace
 
@@ -8,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from tests.lifecycle.stepping import rigged
+from tests.lifecycle.stepping import with_rig
 
 EDITORS = ("Vim", "Helix", "Emacs")
 KEYS = [(session, str(number)) for number in range(2) for session in "ab"]
@@ -183,17 +182,6 @@ class Histories(RuleBasedStateMachine):
         before = self.memories(), self.run(self.profile.export())
         self.run(self.profile.apply(*self.profile.log))
         assert (self.memories(), self.run(self.profile.export())) == before
-
-
-def with_rig(backend, trial):
-    """Hypothesis is synchronous, so the engine gets a loop of its own."""
-    with asyncio.Runner() as runner:
-        opening = rigged(backend)
-        rig = runner.run(opening.__aenter__())
-        try:
-            trial(runner.run, rig)
-        finally:
-            runner.run(opening.__aexit__(None, None, None))
 
 
 def test_any_history_matches_the_reference_and_repeating_it_changes_nothing(backend):

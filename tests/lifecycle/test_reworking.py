@@ -103,7 +103,7 @@ async def test_a_model_merges_paraphrases_but_cannot_overrule_the_rules(sqlite_b
         assert await memory.profile("team").consolidate() == 0
         before = await contents(memory.profile("team"), "all")
     assert len(before) == 8
-    model.next(ANY, Fault(401))
+    model.next(ANY, Fault(401), Fault(401))
     model.always(ANY, agreeing)
     async with sqlite_backend.connect(**model.settings) as memory:
         team = memory.profile("team")
@@ -126,7 +126,18 @@ async def test_intake_does_not_wait_for_the_model_and_a_replay_does_not_call_it(
         hold.release()
         assert (await waiting).count == 1
         (replayed,) = await team.apply(*team.log)
-        assert ((await replayed.result()).count, len(model.calls)) == (0, 1)
+        assert ((await replayed.result()).count, len(model.calls)) == (1, 1)
+
+
+async def test_the_model_consolidates_though_nobody_waits_and_the_first_worker_dies(sqlite_backend, model):
+    model.always(ANY, agreeing)
+    async with rigged(sqlite_backend, **model.settings) as rig:
+        async with sqlite_backend.connect() as memory:
+            await memory.profile((team := rig.profile()).ref.name).ingest(PARAPHRASES, "s")
+        rig.catch_up_with_the_clock()
+        await team.write("consolidate")
+    async with sqlite_backend.connect(**model.settings) as memory:
+        assert (await memory.profile(team.ref.name).flush()).memories == 1
 
 
 async def test_extracting_again_needs_a_model(client):

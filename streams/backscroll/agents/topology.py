@@ -23,6 +23,7 @@ from backscroll.engine import Engine, Outcome, Write
 from backscroll.engine.scheduler import Work
 from backscroll.kafka.outbox import announced_chunks
 from backscroll.kafka.topics import Topics
+from backscroll.lifecycle.consolidate import by_meaning
 from backscroll.lifecycle.recover import finish_interrupted_changes
 from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import ProfileRef
@@ -109,6 +110,11 @@ def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer
         """On each assignment and on a timer, wakes the stages for what a crash left in the store."""
         ownership = ProfileOwnership(app.batches, stages, topics)
         await together(ownership.watch(), stages.recover.run(finish_interrupted_changes))
+
+    @app.task  # type: ignore[untyped-decorator]
+    async def consolidate() -> None:
+        """Has the model merge restatements, for the profiles that asked."""
+        await stages.consolidate.run(partial(by_meaning, services.chat, services.embedder))
 
 
 def declare_recall(app: App, topics: Topics, engine: Engine, server: ReadServer) -> None:

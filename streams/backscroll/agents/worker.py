@@ -20,6 +20,7 @@ from backscroll.engine import Engine
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.dead_letters import DeadLetterWriter
 from backscroll.kafka.outbox import KafkaOutbox
+from backscroll.kafka.partition_clock import PartitionClocks
 from backscroll.kafka.replier import Replier
 from backscroll.kafka.sender import Sender
 from backscroll.kafka.topics import Topics, create_topics
@@ -98,7 +99,8 @@ class _Worker:
         apps = {role: App(role, settings, cluster) for role in sorted(self._roles)}
         running = [asyncio.create_task(_until_crashed(app)) for app in apps.values()]
         if ingest := apps.get("ingest"):
-            declare_ingest(ingest, topics, engine, WriteServer(rejects, replier))
+            clocks = PartitionClocks(engine.services.catalog)
+            declare_ingest(ingest, topics, engine, WriteServer(rejects, replier, clocks))
         if recall := apps.get("recall"):
             server = ReadServer(topics, rejects, replier, settings.kafka_reply_timeout)
             declare_recall(recall, topics, engine, server)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from backscroll.batching import abatched
 from backscroll.model.errors import InvalidInput
 from backscroll.model.limits import BATCH_MESSAGES, PAYLOAD_BYTES
-from backscroll.model.message import Message, session_from_opening
+from backscroll.model.message import Message, Repeats, session_from_opening
 
 T = TypeVar("T")
 
@@ -37,10 +37,10 @@ async def validated(messages: Stream[MessageLike]) -> AsyncIterator[Message]:
         messages, Iterable | AsyncIterable
     ):
         raise InvalidInput('"messages" must be a list, or another iterable, of messages')
-    index = 0
+    index, repeats = 0, Repeats()
     async for item in as_async(messages):
         try:
-            yield (
+            yield repeats.numbered(
                 item
                 if isinstance(item, Message)
                 else Message.parse(dict(item) if isinstance(item, Mapping) else item)

@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from backscroll.engine import Engine, in_process
-from backscroll.model.clock import stamp_now
+from backscroll.engine import Engine, Write, in_process
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request
 from backscroll.settings import Settings
@@ -43,6 +42,7 @@ class EmbeddedTransport:
             self._engine.stages.run_now(ref)
         if not request.writes:
             return await self._engine.read(ref, request)
-        (outcome,) = await in_process.deduplicate(self._engine, ref, [(request, stamp_now())])
+        stamp = await self._store.stamp(ref.scope if request.about_profile else None)
+        (outcome,) = await in_process.deduplicate(self._engine, ref, [Write(request, stamp)])
         result: R = await outcome.result()
         return result

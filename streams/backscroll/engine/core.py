@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from backscroll import metrics
 from backscroll.batching import batched
-from backscroll.engine.dispatch import HANDLERS, Call, Outcome
+from backscroll.engine.dispatch import HANDLERS, Appended, Call, Outcome
 from backscroll.engine.handlers.messages import MessageWrite, can_share_a_write, write_messages
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
@@ -21,10 +21,14 @@ from backscroll.settings import Settings
 from backscroll.store.interface import Store
 from backscroll.store.records import MessageRecord, ProfileRecord
 
-Write = tuple[Request[Any], Stamp]
-
 # The store is idle as a run begins, and this process as it ends. Longer runs lose less so, and hold more.
 RUN_MESSAGES = 3 * BATCH_MESSAGES
+
+
+class Write(NamedTuple):
+    request: Request[Any]
+    stamp: Stamp
+    appended: Appended | None = None
 
 
 class Written(NamedTuple):
@@ -67,7 +71,7 @@ class Engine:
     async def write(self, ref: ProfileRef, writes: Sequence[Write]) -> Written:
         """Applies one profile's writes in order. If it raises, it is safe to call again."""
         written = Written([], [])
-        messages = sum(_messages_in(request) for request, _ in writes)
+        messages = sum(_messages_in(request) for request, *_ in writes)
         with self.stages.imports.writing(ref, messages), metrics.STAGE_SECONDS.labels("intake").time():
             for run in batched(writes, RUN_MESSAGES, _share_of_run):
                 try:
@@ -82,13 +86,15 @@ class Engine:
         return written
 
     async def _write_run(self, ref: ProfileRef, run: list[Any]) -> tuple[list[Any], list[MessageRecord]]:
-        request, stamp = run[0]
+        request = run[0][0]
         if isinstance(request, MessageWrite):
-            return await write_messages(self.stages.profile(ref), run)
-        return [await self._handle(ref, request, stamp)], []
+            return await write_messages(self.stages.profile(ref), [write[:2] for write in run])
+        return [await self._handle(ref, *run[0])], []
 
-    async def _handle(self, ref: ProfileRef, request: Request[Any], stamp: Stamp) -> Any:
-        call = Call(self.stages.profile(ref), self.services, self.stages, stamp)
+    async def _handle(
+        self, ref: ProfileRef, request: Request[Any], stamp: Stamp, appended: Appended | None = None
+    ) -> Any:
+        call = Call(self.stages.profile(ref), self.services, self.stages, stamp, appended)
         if request.conditions:
             await ensure_migrated(call.profile)
         elif not request.writes and is_outdated(await self.services.catalog.one(ProfileRecord, ref.scope)):
@@ -98,7 +104,7 @@ class Engine:
 
 def _share_of_run(write: Write) -> int:
     """Consecutive writes of messages go together. Any other write fills a run alone."""
-    request, _ = write
+    request, *_ = write
     return max(1, _messages_in(request)) if can_share_a_write(request) else RUN_MESSAGES
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
@@ -14,6 +14,14 @@ from backscroll.model.requests import R, Request
 Q = TypeVar("Q", bound=Request[Any])
 
 
+class Appended(NamedTuple):
+    """Where a write stands on Kafka."""
+
+    stamp: Stamp
+    """As the broker gave it, with no correction. Another partition may have the same."""
+    partition: int
+
+
 @dataclass(frozen=True)
 class Call:
     profile: ProfileContext
@@ -21,6 +29,7 @@ class Call:
     stages: Stages
     stamp: Stamp
     """When the request was accepted. A replay has the stamp of the original."""
+    appended: Appended | None = None
 
 
 @dataclass(frozen=True)

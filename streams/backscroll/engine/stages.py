@@ -30,6 +30,7 @@ WINDOW_WIDTH = 16
 RULES_WIDTH = 8
 EMBED_WIDTH = 8
 RECOVERY_WIDTH = 4
+CONSOLIDATION_WIDTH = 2
 # While one step reads or writes the store, another has its place at the model.
 STEPS_PER_CALL = 2
 
@@ -60,11 +61,13 @@ class Stages:
             "embed", self.profile, EMBED_WIDTH, Batching(one_step, pending_vectors), hold=self.imports.hold
         )
         self.recover = FairScheduler[None]("mend", self.profile, RECOVERY_WIDTH)
+        self.consolidate = FairScheduler[None]("consolidate", self.profile, CONSOLIDATION_WIDTH)
         self._by_name: dict[Stage, FairScheduler[Any]] = {
             "window": self.window,
             "extract": self.extract,
             "embed": self.embed,
             "mend": self.recover,
+            "consolidate": self.consolidate,
         }
 
     def profile(self, ref: ProfileRef) -> ProfileContext:
@@ -79,7 +82,7 @@ class Stages:
         self._services.store.scope(ref.scope).expect_writes()
         for scheduler in self._by_name.values():
             # On Kafka only the profile's owner calls the model for it.
-            if scheduler is not self.extract or self.in_process:
+            if scheduler not in (self.extract, self.consolidate) or self.in_process:
                 scheduler.run_now(ref)
 
     async def wake_for_unfinished(self, owns: Callable[[ProfileRef], bool]) -> None:

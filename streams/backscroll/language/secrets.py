@@ -53,7 +53,7 @@ _MYSQL_PASSWORD = re.compile(rf"""(\s-p["']?)(?!\d+:\d|(?:rint|ath|erm|rune)\b){
 _PASSWORD = r"pass(?:word|wd|phrase|code)|(?<![a-z])pw|_pwd|_pass|contrase[ñn]a|senha|密码"
 _KEY = (
     r"(?:api|access|secret|private|account|auth|signing|encryption|licen[sc]e)[ _-]?key"
-    r"|(?-i:_KEY)|secret|token"
+    r"|secret|(?:api|access|auth|bearer|bot|refresh|session)[ _-]?token|(?P<vague>(?-i:_KEY)|token)"
 )
 _CLOSING_QUOTE = r"""(?:(?P=quote)|”|\r?\n```|(?(curly)"|(?!)))"""
 # With only a space before it, a value must look like a password and not like the name of a method.
@@ -85,6 +85,12 @@ _PLACEHOLDER = re.compile(
     r"|[a-z_][\w.]*[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+\Z|(?i:password|[a-z_]+_(?:password|token|secret|key))\Z"
 )
 _UNLIKE_A_WORD = re.compile(r"\d|[a-z][A-Z]|[@#$%^&+=]|\w[!*_]\w")
+# Words and short numbers, as in a column's or a style's name.
+_IDENTIFIER = re.compile(
+    r"[A-Z]{2,12}(?:_[A-Z]{2,12}){1,4}|"
+    r"(?:--)?[A-Za-z][a-z]{1,14}(?:[A-Z][a-z]{2,14}|I[dD]|At|By|Of|[-_.:/#]{1,2}(?:[A-Za-z][a-z]{0,14}|ID|\d{1,4})){1,5}"
+)
+_SECRET_WORD = re.compile("secret|pass|key|token|change", re.IGNORECASE)
 # What people say about a password, as opposed to the password.
 _REMARK = re.compile(
     r"(?:\w+(?:ed|ing|ly|ble|ive|ous|ent|ant|al|ful|less|ary|ory|where|thing|time)|[\w-]+-\w+"
@@ -155,6 +161,9 @@ def _is_credential(value: str, match: re.Match[str]) -> bool:
         alone = " " not in value and _LINE_END.match(match.string, match.end())
         if not (alone and len(value) >= _MIN_WORD_PASSWORD_LENGTH and _UNLIKE_A_WORD.search(value)):
             return False
+    # Many things besides credentials are called keys and tokens.
+    if match["vague"] and _IDENTIFIER.fullmatch(value) and not _SECRET_WORD.search(value):
+        return False
     if not match["password"]:
         long_enough = len(value) >= _MIN_KEY_LENGTH and " " not in value
         return long_enough and bool(_UNLIKE_A_WORD.search(value) or len(value) >= _MIN_PASSPHRASE_LENGTH)

@@ -1,9 +1,11 @@
 """Merges current memories that restate each other but were filed in different chains."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
+from backscroll.inference.errors import BadReply, ModelMisconfigured
 from backscroll.lifecycle.propagate import recover_on_failure, rematerialise
 from backscroll.lifecycle.restatements import Pair, confirmed, may_be_same, restatement_key
 from backscroll.memories.chain_store import read_excerpts
@@ -12,6 +14,7 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import time_order, version_runs
 from backscroll.model.clock import Stamp
+from backscroll.model.errors import Unavailable, explain
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
 from backscroll.store.indexing import passages
@@ -23,24 +26,29 @@ BATCH_MEMORIES = 10
 NEIGHBOURS = 3
 LEAST_COSINE = 0.6
 
+log = logging.getLogger(__name__)
+
 _MARKER = "consolidation"
 _MERGEABLE = (tags.status("current"), [tags.memory_type(name) for name in ("fact", "instruction", "task")])
 
 
-async def by_wording(profile: ProfileContext, stamp: Stamp) -> int:
+async def by_wording(profile: ProfileContext, stamp: Stamp, *, then_by_meaning: bool) -> int:
     """Returns how many memories were merged away. A replay does nothing."""
     marker = await profile.records.one(MarkerRecord, _MARKER) or MarkerRecord(id=_MARKER)
     if marker.accepted >= stamp or not await profile.catalog.one(ProfileRecord, profile.ref.scope):
         return 0
     count = await _merge_twins(profile, stamp)
-    await _note_progress(profile, stamp, marker.reached or "")
+    begun = MarkerRecord(
+        id=_MARKER, accepted=stamp, reached=marker.reached or "", awaits_model=then_by_meaning
+    )
+    await _note_progress(profile, begun)
+    profile.wake("consolidate")
     return count
 
 
-async def _note_progress(profile: ProfileContext, stamp: Stamp, reached: str | None) -> None:
-    def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
-        is_latest = stored is None or stored.accepted <= stamp
-        return MarkerRecord(id=id, accepted=stamp, reached=reached) if is_latest else None
+async def _note_progress(profile: ProfileContext, marker: MarkerRecord) -> None:
+    def advance(_: str, stored: MarkerRecord | None) -> MarkerRecord | None:
+        return marker.replace() if stored is None or stored.accepted <= marker.accepted else None
 
     await profile.records.update(MarkerRecord, [_MARKER], advance)
 
@@ -61,20 +69,42 @@ async def _merge_twins(profile: ProfileContext, stamp: Stamp) -> int:
     return count
 
 
-async def by_meaning(profile: ProfileContext, stamp: Stamp, chat: ChatModel, embedder: Embedder) -> int:
-    """Follows `by_wording`, from where an interrupted request stopped, and asks about nearest neighbours."""
+async def by_meaning(
+    chat: ChatModel | None, embedder: Embedder, profile: ProfileContext, _: object = ()
+) -> None:
+    """Follows `by_wording`, from where an interrupted request stopped, and asks about nearest neighbours.
+
+    A stage runs it whether or not anybody waits. Whoever does runs it too, to hear of an outage.
+    """
+    async with profile.lock("consolidate"):
+        marker = await profile.records.one(MarkerRecord, _MARKER)
+        if marker is None or not marker.awaits_model:
+            return
+        try:
+            async for page in _candidates(profile, marker.reached or None, BATCH_MEMORIES):
+                if chat is None:
+                    break
+                pairs = await _near_pairs(profile, embedder, page)
+                same = await confirmed(chat, pairs) if pairs else []
+                count = sum([bool(await _merge(profile, pair, marker.accepted)) for pair in same])
+                marker = marker.replace(reached=page[-1].position, merged=marker.merged + count)
+                await _note_progress(profile, marker)
+            else:
+                marker = marker.replace(reached=None)
+        except (BadReply, ModelMisconfigured) as error:
+            # Asking again would not help, and a flush would wait for it. The next request goes on from here.
+            log.warning("consolidation of profile %s has stopped: %s", profile.ref.scope, explain(error))
+            marker = marker.replace(problem=explain(error))
+        await _note_progress(profile, marker.replace(awaits_model=False))
+        await profile.refresh()
+
+
+async def merged_by_meaning(profile: ProfileContext, stamp: Stamp) -> int:
+    """How many the model merged away for that request. Raises what stopped it."""
     marker = await profile.records.one(MarkerRecord, _MARKER)
-    if marker is None or marker.accepted != stamp or marker.reached is None:
-        return 0
-    count = 0
-    async for page in _candidates(profile, marker.reached or None, BATCH_MEMORIES):
-        pairs = await _near_pairs(profile, embedder, page)
-        for pair in await confirmed(chat, pairs) if pairs else []:
-            count += bool(await _merge(profile, pair, stamp))
-        await _note_progress(profile, stamp, page[-1].position)
-    await _note_progress(profile, stamp, None)
-    await profile.refresh()
-    return count
+    if marker and marker.problem:
+        raise Unavailable(f"the model's half of the consolidation has stopped: {marker.problem}")
+    return marker.merged if marker and marker.accepted == stamp else 0
 
 
 async def _candidates(

@@ -4,6 +4,7 @@ from backscroll.lifecycle.propagate import propagate_to_tagged, recover_on_failu
 from backscroll.memories.catalog import unregister
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, mark_deleted, read_markers
+from backscroll.memories.resends import keep_resent
 from backscroll.model.clock import Stamp
 from backscroll.store import tags
 from backscroll.store.interface import Where
@@ -23,7 +24,10 @@ async def sweep(profile: ProfileContext, marker: MarkerRecord) -> None:
     within = [] if marker.session_id is None else [tags.session(marker.session_id)]
     scope = profile.records.scope
     if marker.accepted:
+        sessions = [] if marker.session_id is None else [marker.session_id]
+        await keep_resent(profile, sessions, marker.accepted, lambda m: m.accepted <= marker.accepted)
         await scope.sweep(Where("message", within, accepted_until=marker.accepted))
+        await scope.sweep(Where("resend", within, accepted_until=marker.accepted))
     if marker.inherited:
         await profile.refresh()
         async for messages in profile.records.pages(MessageRecord, *within):

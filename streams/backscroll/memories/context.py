@@ -1,13 +1,17 @@
 """What a step needs in order to work on one profile."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
 from backscroll.store.collection import Collection
 from backscroll.store.tags import Stage
+
+_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str, str], asyncio.Lock] = WeakValueDictionary()
 
 
 class Outbox(Protocol):
@@ -28,6 +32,10 @@ class ProfileContext:
     outbox: Outbox
     wake: Callable[[Stage], None]
     """Has a stage look in the store, for work that a correction made outside the pipeline."""
+
+    def lock(self, work: str) -> asyncio.Lock:
+        """For work that a stage and a waiting caller may both take up, so that this process does it once."""
+        return _locks.setdefault((asyncio.get_running_loop(), self.ref.scope, work), asyncio.Lock())
 
     async def refresh(self) -> None:
         await self.records.scope.refresh()

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.resends import keep_resent
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import digest
 from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord
@@ -122,6 +123,9 @@ async def drop_erased(profile: ProfileContext, messages: Sequence[MessageRecord]
     while ids:
         stored = await profile.records.get(MessageRecord, ids)
         erased = [message for message in stored.values() if markers.covers(message)]
+        if erased:
+            since = min(map(markers.erased_by, erased))
+            await keep_resent(profile, list({m.session_id for m in erased}), since, markers.covers)
         if len(await profile.records.remove(erased)) == len(erased):
             if erased:
                 await profile.records.scope.scrub()

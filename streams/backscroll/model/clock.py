@@ -2,6 +2,7 @@
 
 A stamp is the moment a write was accepted. On Kafka it is the record's `LogAppendTime` and offset, so that
 records appended in one millisecond keep their order and a replayed record gets the stamp it had before.
+A clock can be set back, and a stamp cannot: see `stamp_after`, and on Kafka `kafka/partition_clock.py`.
 """
 
 import threading
@@ -22,7 +23,7 @@ _TIME_DIGITS = 13
 _ITEM_DIGITS = 5
 
 _lock = threading.Lock()
-_last_ns = 0
+_last = ""
 
 
 def now_ms() -> int:
@@ -61,10 +62,20 @@ def stamp(ms: int, sequence: int) -> Stamp:
 
 def stamp_now() -> Stamp:
     """A stamp from this machine's clock, later than every earlier one of this process."""
-    global _last_ns
+    global _last
     with _lock:
-        _last_ns = max(_last_ns + 1, time.time_ns())
-        return stamp(*divmod(_last_ns, 1_000_000))
+        _last = stamp_after(_last)
+        return _last
+
+
+def stamp_after(last: Stamp) -> Stamp:
+    """A stamp from this machine's clock. While that is behind `last`, each write takes one millisecond."""
+    ms, ns = divmod(time.time_ns(), 1_000_000)
+    if (now := stamp(ms, ns)) > last:
+        return now
+    if stamp_ms(last) == ms:
+        return stamp(ms, int(last[_TIME_DIGITS:-_ITEM_DIGITS], 16) + 1)
+    return stamp(stamp_ms(last) + 1, 0)
 
 
 def item_stamp(write: Stamp, index: int) -> Stamp:

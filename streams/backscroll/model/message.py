@@ -41,6 +41,8 @@ class Message(Wire):
     timestamp: OptionalMoment = None
     """When it was said. Absent, it is the time of acceptance."""
     edited_at: OptionalMoment = None
+    repeat: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """With no external id, how many times the same words were said before. Within one call it is counted."""
     metadata: Metadata | None = None
     """Up to 16 keys, each with a string, number, boolean or list of strings. Other entries are dropped."""
     former_id: OptionalName = Field(default=None, repr=False)
@@ -100,12 +102,37 @@ class Message(Wire):
         """The id that it is stored under."""
         if self.external_id:
             return named_message_id(session_id, self.external_id)
-        return content_id(session_id, self.role, self.content, self.author, None)
+        first = content_id(session_id, self.role, self.content, self.author, None)
+        return digest("repeat", first, str(self.repeat)) if self.repeat else first
 
     @property
     def is_blank(self) -> bool:
         """True of a turn that holds only an image, say."""
         return not self.content or self.content.isspace()
+
+
+class Repeats:
+    """Numbers the messages of one call that have no external id, and say again what an earlier one said.
+
+    One with the same timestamp as the earlier, or with none and straight after it, is the same message.
+    """
+
+    def __init__(self) -> None:
+        self._occasions: dict[int, dict[object, int]] = {}
+        self._turns: dict[str | None, tuple[int, int]] = {}
+
+    def numbered(self, message: Message) -> Message:
+        if message.external_id or message.is_blank:
+            self._turns[message.session_id] = 0, self._turns.get(message.session_id, (0, 0))[1]
+            return message
+        words = hash((message.session_id, message.role, message.author, message.content))
+        last, turn = self._turns.get(message.session_id, (0, 0))
+        self._turns[message.session_id] = words, (turn := turn + (words != last))
+        if message.repeat:
+            return message
+        occasions = self._occasions.setdefault(words, {})
+        repeat = occasions.setdefault(message.timestamp or turn, len(occasions))
+        return message.model_copy(update={"repeat": repeat}) if repeat else message
 
 
 def session_from_opening(messages: Iterable[Message]) -> str:

@@ -1,7 +1,7 @@
 """Deduplication: messages, edits and deletions of messages become durable, once each.
 
 A message's id is a SHA-256 of its content or external id (`message_records.py`), so a repeat meets its
-stored copy, and changes nothing.
+stored copy, and changes nothing in it.
 """
 
 import asyncio
@@ -12,9 +12,12 @@ from dataclasses import dataclass
 from backscroll.memories.catalog import register
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, read_markers
+from backscroll.memories.resends import note_resends
 from backscroll.model.clock import stamp_ms
 from backscroll.pipeline.message_records import merge
 from backscroll.store.records import MessageRecord, ProfileRecord
+
+Combine = Callable[[MessageRecord | None, MessageRecord], MessageRecord | None]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ async def store_deduplicated(
     arrivals: Sequence[MessageRecord],
     *,
     backfill: bool = False,
-    combine: Callable[[MessageRecord | None, MessageRecord], MessageRecord | None] = merge,
+    combine: Combine = merge,
 ) -> IntakeResult:
     """Stores the arrivals in order."""
     sessions = {arrival.session_id for arrival in arrivals}
@@ -72,9 +75,29 @@ async def store_deduplicated(
     # Most messages are new, so try to create them without reading first.
     stored = await profile.records.update(MessageRecord, by_id, absorb, assume={})
 
+    # A deletion also erases what a backfill says again, and a `remember` that is retried is the same one.
+    resent = [
+        (stored[id], arrival.accepted)
+        for id, indexes in ({} if backfill else by_id).items()
+        if id in stored
+        and (arrival := arrivals[indexes[-1]]).accepted > stored[id].accepted
+        and _agrees(stored[id], arrival)
+    ]
+    await note_resends(profile, resent)
+
     # These steps run for duplicates too: the stored copy may be from an attempt that stopped before them.
     markers_now = await read_markers(profile, sessions)
+    if any(markers_now.covers(m) and not markers_now.covers(m.replace(accepted=sent)) for m, sent in resent):
+        # The deleter may have looked for re-sends before these were noted.
+        return await store_deduplicated(profile, arrivals, combine=combine)
     await drop_erased(profile, arrivals, markers_now)
     if written and markers_now.profile != markers.profile:
         await register(profile, None, markers_now, written)
     return IntakeResult(changed, found, list(stored.values()))
+
+
+def _agrees(stored: MessageRecord, arrival: MessageRecord) -> bool:
+    """Whether keeping the stored message would keep nothing that the arrival does not say."""
+    if stored.remembered or (stored.content, stored.deleted) != (arrival.content, arrival.deleted):
+        return False
+    return arrival.awaits_original or stored.metadata == arrival.metadata

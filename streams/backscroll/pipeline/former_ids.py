@@ -12,7 +12,7 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import read_markers
 from backscroll.model.clock import sortable, stamp_ms
 from backscroll.model.ids import digest
-from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
+from backscroll.pipeline.deduplicate import Combine, IntakeResult, store_deduplicated
 from backscroll.pipeline.message_records import (
     invalidated,
     merge,
@@ -32,6 +32,7 @@ async def store_corrected(
     former_ids: Mapping[str, str],
     *,
     backfill: bool,
+    otherwise: Combine,
 ) -> IntakeResult:
     """`store_deduplicated`, given the former id of some arrivals by their own."""
     formers = await _former_records(profile, arrivals, former_ids)
@@ -54,7 +55,7 @@ async def store_corrected(
         former = formers.get(former_id)
         if stored is None and former and former.deleted and not former.replaced:
             return None
-        return merge(stored, new)
+        return otherwise(stored, new)
 
     # In this order, a crash leaves both records for a moment and never neither.
     result = await store_deduplicated(

@@ -52,6 +52,11 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
     )
 
 
+def first_said(message: MessageRecord) -> str:
+    """For a repeat, the id of the first message with its words. For any other arrival, its own."""
+    return message.id if message.external_id or not message.versions else message.versions[0]
+
+
 def masked_metadata(metadata: Metadata | None) -> Metadata | None:
     """With its credentials masked, those too that only their key gives away."""
 
@@ -94,7 +99,7 @@ def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | N
     if stored.deleted:
         return None
     if new.deleted:
-        return new.replace(stale=True)
+        return new.replace(stale=True, partition=stored.partition)
     if stored.external_id is None:
         return None
 

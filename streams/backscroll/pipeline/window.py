@@ -35,7 +35,8 @@ class WindowPolicy:
     def wait(self, window: Sequence[MessageRecord], flushed: Stamp) -> float:
         """The seconds until a window that is not full closes."""
         first, last = min(m.revision for m in window), max(m.revision for m in window)
-        if first <= flushed:
+        # After a clock was set back, stamps are ahead of it and say nothing of how long a window has waited.
+        if first <= flushed or stamp_ms(last) > now_ms() + self.idle_seconds * 1000:
             return 0
         closes = min(stamp_ms(last) + self.idle_seconds * 1000, stamp_ms(first) + self.age_seconds * 1000)
         return max(0, (closes - now_ms()) / 1000)

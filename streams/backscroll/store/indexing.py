@@ -15,6 +15,7 @@ from backscroll.store.records import (
     Origin,
     ProfileRecord,
     Record,
+    ResendRecord,
 )
 
 # The embedder reads only so many tokens, so a long text gets a vector for each passage.
@@ -38,6 +39,10 @@ def to_document(record: Record) -> Document:
             document.tags = _chunk_tags(record)
         case MarkerRecord(unswept=True):
             document.tags = [tags.DUE_RECOVERY]
+        case ResendRecord():
+            document.tags = [tags.session(record.session_id)]
+        case MarkerRecord(awaits_model=True):
+            document.tags = [tags.DUE_CONSOLIDATE]
         case ProfileRecord():
             document.tags = [tags.namespace(record.namespace), tags.format_version(record.format)]
     return document

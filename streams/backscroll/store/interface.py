@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from backscroll.inference.embedder import Vectors as Vectors
+from backscroll.model.clock import Stamp, stamp_now
 
 FORMAT_VERSION = 2
 CATALOG = "catalog"
 """The scope that holds what belongs to no profile: namespaces, profiles' names, the embedding model."""
 
-Kind = Literal["message", "memory", "chain", "chunk", "marker", "namespace", "profile", "embedding"]
+Kind = Literal[
+    "message", "memory", "chain", "chunk", "marker", "resend", "namespace", "profile", "embedding", "clock"
+]
 """Only messages and memories have terms and vectors."""
 
 Token = tuple[int, int]
@@ -156,6 +159,13 @@ class Store(ABC):
     @abstractmethod
     def scope(self, name: str) -> Scope:
         """`name` is `ProfileRef.scope` or `CATALOG`. Does no I/O."""
+
+    async def stamp(self, scope: str | None) -> Stamp:
+        """For a write to that scope, or with None to any, that no broker has stamped.
+
+        A store that several processes write to without a broker makes it later than any that they were given.
+        """
+        return stamp_now()
 
     @abstractmethod
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:

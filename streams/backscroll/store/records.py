@@ -124,6 +124,8 @@ class MessageRecord(Origin, Record, kw_only=True):
     """Set if all of it is forgotten, whatever it is edited to."""
     corrected: tuple[Corrected, ...] = ()
 
+    partition: int | None = None
+    """Where a `remember` that is named by its stamp came from."""
     memory_type: MemoryType | None = None
     """The type that a `remember` asked for."""
     replaces: Replaced | None = None
@@ -365,6 +367,24 @@ class MarkerRecord(_Plain, kw_only=True):
     inherited: Inherited | None = None
     reached: str | None = None
     """How far a model has come with the consolidation; None once it has finished."""
+    awaits_model: bool = False
+    merged: int = 0
+    """How many memories the model has merged away so far."""
+    problem: str | None = None
+
+
+class ResendRecord(_Plain, kw_only=True):
+    """Messages of one session that were sent again, or changed, after they were accepted."""
+
+    kind = "resend"
+
+    session_id: str
+    messages: dict[str, tuple[Stamp, Stamp]] = field(default_factory=dict)
+    """For each id, the latest such write, and the revision that it agreed with."""
+
+    @property
+    def position(self) -> str:
+        return f"{self.accepted}{self.id}"
 
 
 class NamespaceRecord(_Plain, kw_only=True):
@@ -394,6 +414,25 @@ class ProfileRecord(_Plain, kw_only=True):
     format: int = 1
     """The format version that all its documents have reached."""
     migrated: Progress | None = None
+
+
+class Hold(Shape, kw_only=True):
+    """From this offset on, no record of the partition counts as appended before this time."""
+
+    offset: int
+    ms: int
+
+
+class ClockRecord(_Plain, kw_only=True):
+    """In the catalog, under a partition's number: how far its clock had come, and where it fell back."""
+
+    kind = "clock"
+
+    offset: int = -1
+    ms: int = 0
+    opened: int | None = None
+    """When offset 0 was appended, which tells a topic from an earlier one of its name."""
+    holds: tuple[Hold, ...] = ()
 
 
 class EmbeddingRecord(_Plain, kw_only=True):

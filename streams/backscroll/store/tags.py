@@ -6,18 +6,20 @@ from typing import Literal
 from backscroll.model.ids import digest
 from backscroll.model.metadata import MetadataItem
 
-Stage = Literal["window", "extract", "embed", "mend"]
+Stage = Literal["window", "extract", "embed", "mend", "consolidate"]
 
 # Work that waits. A record carries the tag from the write that makes the work until the write that ends it.
 DUE_WINDOW = "due:window"
 DUE_EXTRACT = "due:extract"
 DUE_EMBED = "due:embed"
 DUE_RECOVERY = "due:mend"
+DUE_CONSOLIDATE = "due:consolidate"
 DUE: dict[Stage, str] = {
     "window": DUE_WINDOW,
     "extract": DUE_EXTRACT,
     "embed": DUE_EMBED,
     "mend": DUE_RECOVERY,
+    "consolidate": DUE_CONSOLIDATE,
 }
 FAILED = "failed"
 TROUBLED = "troubled"

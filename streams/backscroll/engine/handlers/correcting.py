@@ -3,7 +3,7 @@
 from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.engine.handlers.reading import find_memory
 from backscroll.lifecycle import forget as forgetting
-from backscroll.lifecycle.consolidate import by_meaning, by_wording
+from backscroll.lifecycle.consolidate import by_meaning, by_wording, merged_by_meaning
 from backscroll.lifecycle.erase import erase
 from backscroll.lifecycle.migrate import ensure_migrated
 from backscroll.lifecycle.reextract import queue_for_model
@@ -62,13 +62,13 @@ async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Ch
     profile, chat = call.profile, call.services.chat
     # Statements must not move from a chain that a migration has yet to reach into one that it has passed.
     await ensure_migrated(profile)
-    count = await by_wording(profile, call.stamp)
+    count = await by_wording(profile, call.stamp, then_by_meaning=chat is not None)
     if chat is None:
         return Changed(count=count)
 
     async def with_model() -> Changed:
-        more = await by_meaning(profile, call.stamp, chat, call.services.embedder)
-        return Changed(count=count + more)
+        await by_meaning(chat, call.services.embedder, profile)
+        return Changed(count=count + await merged_by_meaning(profile, call.stamp))
 
     return DeferredResult(with_model)
 

@@ -12,12 +12,19 @@ from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp, item_stamp
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
-from backscroll.model.message import session_from_opening
+from backscroll.model.message import Repeats, session_from_opening
 from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
-from backscroll.pipeline.deduplicate import IntakeResult, store_deduplicated
+from backscroll.pipeline.deduplicate import Combine, IntakeResult, store_deduplicated
 from backscroll.pipeline.former_ids import store_corrected
-from backscroll.pipeline.message_records import edit_record, message_record, tombstone_record
+from backscroll.pipeline.message_records import (
+    edit_record,
+    first_said,
+    merge,
+    message_record,
+    tombstone_record,
+    with_marks_of,
+)
 from backscroll.store.records import MessageRecord
 from backscroll.tasks import map_in_slices
 
@@ -42,10 +49,13 @@ async def write_messages(
     batches = [_arrivals(request, stamp) for request, stamp in requests]
     arrivals = await map_in_slices(invoke, chain.from_iterable(batches))
     with recover_on_failure(profile):
+        combine = await _merge_with_repeats(profile, arrivals)
         if former_ids := _former_ids(first, arrivals):
-            result = await store_corrected(profile, arrivals, former_ids, backfill=backfill)
+            result = await store_corrected(
+                profile, arrivals, former_ids, backfill=backfill, otherwise=combine
+            )
         else:
-            result = await store_deduplicated(profile, arrivals, backfill=backfill)
+            result = await store_deduplicated(profile, arrivals, backfill=backfill, combine=combine)
         await propagate_changes(profile, result.stale)
 
     results, start = [], 0
@@ -57,10 +67,27 @@ async def write_messages(
     return results, [message for message in result.stored if not message.deleted]
 
 
+async def _merge_with_repeats(profile: ProfileContext, arrivals: Sequence[MessageRecord]) -> Combine:
+    """Version 1 took a repeat for the first message, so deleting or forgetting that one goes for it too."""
+    repeats = {m.id: first for m in arrivals if (first := first_said(m)) != m.id}
+    if not repeats:
+        return merge
+    firsts = await profile.records.get(MessageRecord, repeats.values())
+
+    def combine(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:
+        if stored or new.deleted or (first := firsts.get(repeats.get(new.id, ""))) is None:
+            return merge(stored, new)
+        return None if first.deleted else with_marks_of(new, first)
+
+    return combine
+
+
 def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageRecord]]:
     """What makes each of its records."""
     if isinstance(request, Ingest):
         messages = request.messages
+        if len(messages) > 1:
+            messages = list(map(Repeats().numbered, messages))
         session_id = request.session_id or session_from_opening(m for m in messages if not m.session_id)
         return [
             partial(message_record, message, message.session_id or session_id, item_stamp(stamp, index))

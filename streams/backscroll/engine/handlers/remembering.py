@@ -38,17 +38,39 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
         timestamp=request.timestamp,
         metadata=request.metadata,
     )
-    source = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp).replace(
-        id=digest("remembered", request.request_id or call.stamp), remembered=True, memory_type=request.type
-    )
-    # A replay or a retry finds its source stored, and what that replaced may be gone by now.
-    if (request.replaces or request.type) and not await call.profile.records.one(MessageRecord, source.id):
-        source = await _as_next_version(call, request, source)
-    await store_deduplicated(call.profile, [source])
+    note = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp)
+    source = await _store(call, request, note.replace(remembered=True, memory_type=request.type))
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
     chunk_ids = await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
     await call.profile.outbox.announce(call.profile.ref, chunk_ids)
     return DeferredResult(lambda: _memory_from(call, source.id))
+
+
+async def _store(call: Call, request: Remember, note: MessageRecord) -> MessageRecord:
+    """Stores the note, unless this is a replay or a retry, which finds it there."""
+    if request.request_id or call.appended is None:
+        ids = [digest("remembered", request.request_id or call.stamp)]
+    else:
+        # Two partitions can give out the same stamp. Only then is the second id used.
+        stamp, partition = call.appended
+        ids = [digest("remembered", stamp), digest("remembered", stamp, str(partition))]
+        note = note.replace(partition=partition)
+
+    def is_own(stored: MessageRecord) -> bool:
+        if stored.partition is None and note.partition is not None:
+            return stored.deleted or stored.versions == note.versions
+        return stored.partition == note.partition
+
+    while True:
+        found = await call.profile.records.get(MessageRecord, ids)
+        own = next((id for id in found if id == ids[-1] or is_own(found[id])), None)
+        source = note.replace(id=own or next(id for id in ids if id not in found))
+        # What it replaced the first time may be gone by now.
+        if own is None:
+            source = await _as_next_version(call, request, source)
+        stored = (await store_deduplicated(call.profile, [source])).stored
+        if source.id == ids[-1] or all(map(is_own, stored)):
+            return source
 
 
 async def _as_next_version(call: Call, request: Remember, source: MessageRecord) -> MessageRecord:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 from backscroll.inference.errors import ModelMisconfigured
 from backscroll.memories.context import ProfileContext
@@ -29,8 +28,6 @@ Emit = Callable[[ProfileContext, ChunkRecord], Awaitable[object]]
 
 log = logging.getLogger(__name__)
 
-_note_locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
-
 
 async def extract_chunks(
     profile: ProfileContext, extractor: Extractor[Any], chunk_ids: Sequence[str], emit: Emit
@@ -51,7 +48,7 @@ async def extract_notes(profile: ProfileContext, extractor: Extractor[Any], emit
 
     Safe beside the stage, so that whoever waits for a `remember` need not wait for a backfill or a back-off.
     """
-    async with _note_locks.setdefault((asyncio.get_running_loop(), profile.ref.scope), asyncio.Lock()):
+    async with profile.lock("notes"):
         await profile.refresh()
         notes = await profile.records.scan(ChunkRecord, tags.DUE_EXTRACT, before=_NOTES_END)
         return await _work_through(profile, extractor, notes, emit) or len(notes) == PAGE

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 
+from backscroll.model.clock import Stamp, stamp_after
 from backscroll.model.errors import Unavailable
 from backscroll.store.interface import FORMAT_VERSION
 from backscroll.store.sqlite import schema
@@ -105,6 +106,8 @@ class Files:
         self._folder = self._home / "scopes"
         self._idle: list[tuple[str, Connection]] = []
         self._lock = threading.Lock()
+        self._clock: Connection | None = None
+        self._clock_lock = threading.Lock()
 
     def open(self) -> None:
         stamp = self._folder / "FORMAT"
@@ -127,6 +130,20 @@ class Files:
             idle, self._idle = self._idle, []
         for _, db in idle:
             db.close()
+        if self._clock:
+            self._clock.close()
+            self._clock = None
+
+    def stamp(self, at_least: Stamp) -> Stamp:
+        """Later than `at_least`, and than any that a process was given here."""
+        path = self._folder / "CLOCK"
+        with self._clock_lock, _reporting(path):
+            db = self._clock = self._clock or _connect_clock(path)
+            with transaction(db, "IMMEDIATE"):
+                (last,) = db.execute("SELECT coalesce(max(stamp), '') FROM clock").fetchone()
+                stamp = stamp_after(max(last, at_least))
+                db.execute("REPLACE INTO clock (rowid, stamp) VALUES (1, ?)", (stamp,))
+        return stamp
 
     def scopes(self) -> list[str]:
         with _reporting(self._home):
@@ -208,3 +225,14 @@ def _upgrade(db: Connection) -> None:
         while (version := _version(db)) in schema.UPGRADES:
             for statement in (*schema.UPGRADES[version], f"PRAGMA user_version = {version + 1}"):
                 db.execute(statement)
+
+
+def _connect_clock(path: Path) -> Connection:
+    if not path.exists():
+        with _creating(path) as draft, closing(sqlite3.connect(":memory:")) as empty:
+            empty.execute("CREATE TABLE clock (stamp TEXT NOT NULL)")
+            draft.write_bytes(empty.serialize())
+    db = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    # Its one row is changed in place. If a power cut loses the change, the documents still have their stamps.
+    db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+    return db

@@ -51,6 +51,10 @@ def count(db: Connection, where: Where) -> int:
     return int(db.execute(f"SELECT count(*) FROM ({query})", values).fetchone()[0])
 
 
+def latest_accepted(db: Connection) -> str:
+    return str(db.execute("SELECT coalesce(max(accepted), '') FROM documents").fetchone()[0])
+
+
 def tagged(db: Connection, tags: Sequence[str]) -> dict[str, int]:
     query = "SELECT count(*) FROM tags WHERE tag = ?"
     counts = {tag: db.execute(query, (fingerprint(tag),)).fetchone()[0] for tag in tags}

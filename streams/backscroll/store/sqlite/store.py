@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
@@ -12,8 +12,21 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from backscroll.backoff import poll
+from backscroll.model.clock import Stamp
 from backscroll.model.errors import Unavailable
-from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
+from backscroll.store.interface import (
+    CATALOG,
+    Hit,
+    Kind,
+    Put,
+    Remove,
+    Scope,
+    Search,
+    Store,
+    Stored,
+    Token,
+    Where,
+)
 from backscroll.store.sqlite import changes, reads
 from backscroll.store.sqlite.files import Files, transaction
 from backscroll.store.sqlite.vectors import Matrices, Matrix
@@ -32,6 +45,8 @@ class SqliteStore(Store):
         self._files = Files(home)
         self._matrices = Matrices()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._stamping = asyncio.Lock()
+        self._stamped_for: set[str | None] = set()
         self._new_threads()
 
     async def open(self) -> None:
@@ -47,6 +62,25 @@ class SqliteStore(Store):
 
     def scope(self, name: str) -> Scope:
         return _SqliteScope(self, name)
+
+    async def stamp(self, scope: str | None) -> Stamp:
+        loop = asyncio.get_running_loop()
+        # In the order of asking.
+        async with self._stamping:
+            latest = ""
+            # The clock's file knows nothing of what an older release wrote, or of a file that was copied in.
+            if scope not in self._stamped_for:
+                for name in (
+                    [scope, CATALOG]
+                    if scope
+                    else await loop.run_in_executor(self._readers, self._files.scopes)
+                ):
+                    # A damaged file is reported by whatever needs it.
+                    with suppress(Unavailable):
+                        latest = max(latest, await self._read(name, reads.latest_accepted) or "")
+            stamp = await loop.run_in_executor(self._writers, self._files.stamp, latest)
+            self._stamped_for.add(scope)
+        return stamp
 
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
         found = {}
