@@ -55,6 +55,11 @@ class LaggingStore(Store):
     def scope(self, name):
         return LaggingScope(self, name)
 
+    async def search_across(self, searches):
+        for name in {name for by_scope in searches for name in by_scope}:
+            await self.scope(name).refresh_if_due()
+        return await self.searchable.search_across(searches)
+
     async def tagged(self, tags):
         for name in list(self.index.unrefreshed):
             await self.scope(name).refresh_if_due()

@@ -184,9 +184,11 @@ class Profile:
         """Takes a memory that is no longer true out of recall, and keeps it in history."""
         return await self._call(requests.Forget, id=id, where={"sessions": sessions})
 
-    async def forget_message(self, message_id: str) -> bool:
+    async def forget_message(self, message_id: str, *, sessions: Collection[str] | None = None) -> bool:
         """Takes a message and its memories out of recall, but keeps them. Returns whether it is stored."""
-        return (await self._call(requests.ForgetMessage, message_id=message_id)).found
+        return (
+            await self._call(requests.ForgetMessage, message_id=message_id, where={"sessions": sessions})
+        ).found
 
     async def delete(self, id: str) -> Memory:
         """Erases a memory and its source messages."""

@@ -1,6 +1,7 @@
 """The engine that a worker and an embedded client both run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from backscroll import metrics
@@ -10,7 +11,6 @@ from backscroll.engine.handlers.messages import MessageWrite, can_share_a_write,
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
 from backscroll.inference.endpoint import load_client
-from backscroll.lifecycle.migrate import ensure_migrated, is_outdated, migrate_if_quick
 from backscroll.memories.context import Outbox
 from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
@@ -19,7 +19,7 @@ from backscroll.model.limits import BATCH_MESSAGES
 from backscroll.model.requests import Ingest, R, Request
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
-from backscroll.store.records import MessageRecord, ProfileRecord
+from backscroll.store.records import MessageRecord
 
 # The store is idle as a run begins, and this process as it ends. Longer runs lose less so, and hold more.
 RUN_MESSAGES = 3 * BATCH_MESSAGES
@@ -95,10 +95,8 @@ class Engine:
         self, ref: ProfileRef, request: Request[Any], stamp: Stamp, appended: Appended | None = None
     ) -> Any:
         call = Call(self.stages.profile(ref), self.services, self.stages, stamp, appended)
-        if request.conditions:
-            await ensure_migrated(call.profile)
-        elif not request.writes and is_outdated(await self.services.catalog.one(ProfileRecord, ref.scope)):
-            await migrate_if_quick(call.profile)
+        if not request.writes:
+            call = replace(call, profile=await call.view(request.seal))
         return await HANDLERS[type(request)](call, request)
 
 

@@ -6,10 +6,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
+from backscroll.lifecycle.migrate import ensure_migrated, is_outdated, migrate_if_quick
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.filtered import filtered
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError
+from backscroll.model.filters import Seal
+from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request
+from backscroll.store.records import ProfileRecord
 
 Q = TypeVar("Q", bound=Request[Any])
 
@@ -25,11 +30,22 @@ class Appended(NamedTuple):
 @dataclass(frozen=True)
 class Call:
     profile: ProfileContext
+    """For a read, only what its filter leaves. A write has all of it, and reads through `view`."""
     services: Services
     stages: Stages
     stamp: Stamp
     """When the request was accepted. A replay has the stamp of the original."""
     appended: Appended | None = None
+
+    async def view(self, where: Seal | None, name: str | None = None) -> ProfileContext:
+        """This profile, or another of its namespace, as a filter leaves it now."""
+        ref = self.profile.ref
+        profile = self.stages.profile(ProfileRef(ref.namespace, name) if name else ref)
+        if where:
+            await ensure_migrated(profile)
+        elif is_outdated(await profile.catalog.one(ProfileRecord, profile.ref.scope)):
+            await migrate_if_quick(profile)
+        return filtered(profile, where)
 
 
 @dataclass(frozen=True)

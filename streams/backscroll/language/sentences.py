@@ -1,12 +1,15 @@
 """Where sentences and passages begin and end."""
 
 import re
+import textwrap
 from bisect import bisect_right
 from collections.abc import Iterator
 
 from backscroll.language.stopwords import word_set
 
 Span = tuple[int, int]
+
+SUMMARY_CHARACTERS = 200
 
 # A block that is never closed runs to the end, as in Markdown.
 _FENCED = re.compile(r"```.*?(?:```+|\Z)|^[ \t]{0,3}~~~+\w*\r?\n.*?(?:~~~+|\Z)", re.DOTALL | re.MULTILINE)
@@ -103,3 +106,11 @@ def _trimmed(text: str, start: int, end: int) -> Iterator[Span]:
     if stripped := piece.strip():
         start += len(piece) - len(piece.lstrip())
         yield start, start + len(stripped)
+
+
+def summarise(text: str) -> str:
+    """One short line."""
+    opening = text[: 2 * SUMMARY_CHARACTERS]
+    line = textwrap.shorten(opening, SUMMARY_CHARACTERS, placeholder="…")
+    # Text with no spaces, such as Chinese, has no word to stop at.
+    return line if line != "…" else opening[: SUMMARY_CHARACTERS - 1] + "…"

@@ -5,22 +5,31 @@ from backscroll.memories.chain_store import read_chains, update_chains
 from backscroll.memories.chains import marked_dirty
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
+from backscroll.memories.selection import Selection
 from backscroll.memories.versions import version_runs
+from backscroll.memories.views import view_of
 from backscroll.model.clock import Stamp, stamp_ms
+from backscroll.model.filters import Seal
 from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.message_records import tombstone_record
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord, Statement
 
 
-def stated_before(chain: ChainRecord, memory_id: str, stamp: Stamp) -> list[Statement]:
-    return [statement for statement in version_runs(chain).get(memory_id, []) if statement.revision <= stamp]
+def stated_before(
+    chain: ChainRecord, memory_id: str, stamp: Stamp, seal: Seal | None = None
+) -> list[Statement]:
+    """Under a seal, only those that the caller can see."""
+    runs = view_of(chain, Selection(seal).shows).runs if seal else version_runs(chain)
+    return [statement for statement in runs.get(memory_id, []) if statement.revision <= stamp]
 
 
-async def forget(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) -> None:
+async def forget(
+    profile: ProfileContext, memory: MemoryRecord, stamp: Stamp, seal: Seal | None = None
+) -> None:
     def mark(_: str, chain: ChainRecord | None) -> ChainRecord | None:
         if chain is None or chain.forgets.get(memory.id, "") >= stamp:
             return None
-        ids = {s.id for s in stated_before(chain, memory.id, stamp) if s.forgotten_at is None}
+        ids = {s.id for s in stated_before(chain, memory.id, stamp, seal) if s.forgotten_at is None}
         marked = [s.replace(forgotten_at=stamp_ms(stamp)) if s.id in ids else s for s in chain.statements]
         return marked_dirty(chain.replace(forgets=chain.forgets | {memory.id: stamp}), marked)
 

@@ -10,6 +10,7 @@ from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import time_order
 from backscroll.model.clock import stamp_ms
 from backscroll.model.errors import NotFound
+from backscroll.model.filters import Seal
 from backscroll.pipeline.classify.directions import renewed
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.message_records import with_marks_of
@@ -17,10 +18,12 @@ from backscroll.store import tags
 from backscroll.store.records import Corrected, MemoryRecord, MessageRecord, Replaced
 
 
-async def replacing(profile: ProfileContext, note: MessageRecord, memory: MemoryRecord) -> MessageRecord:
+async def replacing(
+    profile: ProfileContext, note: MessageRecord, memory: MemoryRecord, seal: Seal | None
+) -> MessageRecord:
     """The note, bound for the memory's chain, and dated no earlier than the memory was last stated."""
     chain = (await read_chains(profile.records, [memory.chain])).get(memory.chain)
-    stated = stated_before(chain, memory.id, note.accepted) if chain else []
+    stated = stated_before(chain, memory.id, note.accepted, seal) if chain else []
     if not stated:
         raise NotFound(f"the memory {memory.id} has just been changed or deleted")
 

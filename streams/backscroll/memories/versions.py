@@ -77,6 +77,11 @@ def _retired_times(chain_id: str, claim: str, below: int, retired: frozenset[str
     return [time for time in range(below) if digest("memory", chain_id, claim, str(time)) in retired]
 
 
+def is_first_of_claim(memory: MemoryRecord) -> bool:
+    """True only if no earlier memory of its chain makes the same claim."""
+    return memory.id == digest("memory", memory.chain, memory.claim, "0")
+
+
 def derive(chain: ChainRecord) -> list[MemoryRecord]:
     """The chain's memories, oldest first."""
     return memories_of(version_runs(chain))

@@ -41,6 +41,11 @@ def named_message_id(session: str, external_id: str) -> str:
     return digest("message", session, external_id)
 
 
+def session_key(session: str) -> str:
+    """Stands for a session in a record that may outlive it."""
+    return digest("session", session)[:16]
+
+
 def check_namespace(name: str) -> str:
     if not isinstance(name, str) or not _NAMESPACE.fullmatch(name):
         raise InvalidInput(f'"namespace" must be 1 to {NAMESPACE_CHARACTERS} letters, digits, "-" or "_"')

@@ -83,7 +83,7 @@ class Request(Wire, Generic[R]):
 
     @model_validator(mode="after")
     def _check_filter(self) -> Self:
-        if (where := vars(self).get("where")) and not where.conditions:
+        if self.seal and not self.seal.conditions:
             vars(self)["where"] = None
         if unknown := self.model_extra:
             unknown.pop("op", None)
@@ -94,10 +94,14 @@ class Request(Wire, Generic[R]):
         return self
 
     @property
+    def seal(self) -> Seal | None:
+        """Its filter, if it takes one and has one."""
+        return vars(self).get("where")
+
+    @property
     def conditions(self) -> list[str]:
         """The names of what limits or widens it. A reply repeats them, to show that they were applied."""
-        where: Seal | None = getattr(self, "where", None)
-        return where.conditions if where else []
+        return self.seal.conditions if self.seal else []
 
     @property
     def ignored(self) -> list[str]:
@@ -181,6 +185,7 @@ class ForgetMessage(Write[results.Done]):
 
     op = "forgetMessage"
     message_id: MessageId
+    where: Seal | None = None
 
 
 class Delete(Write[Memory]):

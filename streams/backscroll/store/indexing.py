@@ -4,6 +4,7 @@ import orjson
 
 from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.language.terms import index_terms
+from backscroll.model.limits import INLINE_SOURCES
 from backscroll.store import rank_features, tags
 from backscroll.store.interface import Document
 from backscroll.store.records import (
@@ -120,6 +121,10 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
         *map(tags.session, memory.sessions),
         *([tags.topic(memory.topic)] if memory.topic else []),
         *_awaits_vectors(memory),
+        *{tag for source in memory.sources for tag in origin_tags(source)},
+        *([tags.SEVERAL_SESSIONS] if len(memory.sessions) > 1 else []),
+        *([tags.SEVERAL_SOURCES] if len(memory.sources) > 1 else []),
+        *([tags.MANY_SOURCES] if len(memory.sources) >= INLINE_SOURCES else []),
     ]
     if memory.status != "forgotten":
         features = rank_features.of_memory(memory)

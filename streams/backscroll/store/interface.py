@@ -4,7 +4,7 @@ Every failure to reach or write the store, a full disk included, is raised as `U
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -76,16 +76,24 @@ class Where:
     """Exclusive bounds on the position."""
     accepted_until: str | None = None
     """Inclusive."""
+    unbounded: str | None = None
+    """A document with this tag matches whatever its position."""
+
+    def spans(self, position: str) -> bool:
+        return (self.after is None or self.after < position) and (
+            self.before is None or position < self.before
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """BM25 over any of `terms`, or cosine to a document's nearest vector, or with neither, latest first."""
+    """BM25 over any of `terms`, or cosine to a document's nearest vector, or with neither, by position."""
 
     where: Where
     limit: int
     terms: Sequence[str] | None = None
     vector: Vectors | None = None
+    oldest_first: bool = False
 
 
 @dataclass(slots=True)
@@ -166,6 +174,13 @@ class Store(ABC):
         A store that several processes write to without a broker makes it later than any that they were given.
         """
         return stamp_now()
+
+    @abstractmethod
+    async def search_across(self, searches: Sequence[Mapping[str, Search]]) -> list[list[tuple[str, Hit]]]:
+        """Ranks the documents of several scopes as if they were in one, and gives each hit with its scope.
+
+        Each mapping is one search, by scope. Its values may differ in their filters alone.
+        """
 
     @abstractmethod
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:

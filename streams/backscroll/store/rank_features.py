@@ -16,6 +16,9 @@ from backscroll.store.records import MemoryRecord, MessageRecord, Origin
 
 NAME_WORD = re.compile(rf"[\w{MARKS}]+(?:-\w+)*")
 
+NAMING_FEATURES = frozenset(["session", "thread", "parent", "follows", "sources"])
+"""Those that hold ids or keys, which mean something else in another profile."""
+
 _NAME_WORDS = 4
 _SOURCES = 4
 _PERIODS = 3

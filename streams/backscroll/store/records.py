@@ -194,6 +194,8 @@ class Wording(Shape, kw_only=True):
     """Statements of one chain replace each other in time order, unless they make the same claim."""
     claim: str
     """A digest, equal for restatements."""
+    lenders: tuple[str, ...] = ()
+    """The keys of other sessions, from which the summary, topic or questions may have taken words."""
 
 
 class Statement(Wording, kw_only=True):

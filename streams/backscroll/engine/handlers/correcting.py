@@ -1,7 +1,7 @@
 """Changing what is stored: forgetting, deleting, consolidating, and giving old messages to a model."""
 
 from backscroll.engine.dispatch import Call, DeferredResult, handles
-from backscroll.engine.handlers.reading import find_memory
+from backscroll.engine.handlers.reading import find_memory, find_message
 from backscroll.lifecycle import forget as forgetting
 from backscroll.lifecycle.consolidate import by_meaning, by_wording, merged_by_meaning
 from backscroll.lifecycle.erase import erase
@@ -26,12 +26,15 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 
 @handles(Forget)
 async def forget(call: Call, request: Forget) -> Memory:
-    await forgetting.forget(call.profile, await find_memory(call.profile, request.id), call.stamp)
-    return to_memory(await find_memory(call.profile, request.id))
+    memory = await find_memory(await call.view(request.where), request.id)
+    await forgetting.forget(call.profile, memory, call.stamp, request.where)
+    return to_memory(await find_memory(await call.view(request.where), memory.id))
 
 
 @handles(ForgetMessage)
 async def forget_message(call: Call, request: ForgetMessage) -> Done:
+    if request.where:
+        await find_message(await call.view(request.where), request.message_id)
     return Done(found=await forgetting.forget_message(call.profile, request.message_id, call.stamp))
 
 

@@ -1,5 +1,8 @@
 """Answering a question, summarising, listing memories, and reading one with its history and its sources."""
 
+import asyncio
+from functools import partial
+
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import fitting, from_cursor, to_cursor
 from backscroll.memories.chain_store import read_chains
@@ -12,16 +15,28 @@ from backscroll.model.memory import Memory, StoredMessage
 from backscroll.model.requests import Context, Get, History, List, ListMessages, Recall, Summarize
 from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Summary
 from backscroll.model.wire import quote_value
+from backscroll.recall.joined import JoinedView
 from backscroll.recall.pipeline import recall
 from backscroll.recall.summary import summary
 from backscroll.store import tags
+from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
 
 
 @handles(Recall)
 async def answer(call: Call, request: Recall) -> RecallResult:
-    services = call.services
-    return await recall(call.profile.records, request, services.embedder, services.chat, services.settings)
+    services, own = call.services, call.profile.ref.name
+    ask = partial(
+        recall, request=request, embedder=services.embedder, chat=services.chat, settings=services.settings
+    )
+    if others := [name for name in dict.fromkeys(request.profiles or ()) if name != own]:
+        views = await asyncio.gather(*(call.view(request.where, name) for name in others))
+        joined = JoinedView(services.store, [call.profile, *views])
+        return joined.attributed(await ask(Collection(joined)))
+    result = await ask(call.profile.records)
+    for candidate in result.candidates:
+        candidate.profile = own
+    return result
 
 
 @handles(Summarize)
@@ -30,9 +45,16 @@ async def summarize(call: Call, request: Summarize) -> Summary:
 
 
 async def find_memory(profile: ProfileContext, id: str) -> MemoryRecord:
-    if memory := await profile.records.one(MemoryRecord, id):
+    # Under a filter it may have become part of an earlier memory, whose id it then has.
+    for memory in (await profile.records.get(MemoryRecord, [id])).values():
         return memory
     raise NotFound(f"no memory has the id {quote_value(id)}")
+
+
+async def find_message(profile: ProfileContext, id: str) -> MessageRecord:
+    if message := (await live_messages(profile, [id])).get(id):
+        return message
+    raise NotFound(f"no message has the id {quote_value(id)}")
 
 
 @handles(Get)
@@ -112,9 +134,7 @@ def _shown(message: MessageRecord, content: str) -> StoredMessage:
 
 @handles(Context)
 async def context(call: Call, request: Context) -> MessagePage:
-    message = (await live_messages(call.profile, [request.id])).get(request.id)
-    if message is None:
-        raise NotFound(f"no message has the id {quote_value(request.id)}")
+    message = await find_message(call.profile, request.id)
     before: list[MessageRecord] = []
     after: list[MessageRecord] = []
     if request.around and not message.remembered:

@@ -11,11 +11,13 @@ from backscroll.lifecycle.replace import mistyped, replacing
 from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import to_memory, version_runs
-from backscroll.model.errors import NotFound, Unavailable
+from backscroll.model.errors import InvalidInput, NotFound, Unavailable
+from backscroll.model.filters import Seal
 from backscroll.model.ids import DEFAULT_SESSION, digest
 from backscroll.model.memory import Memory
 from backscroll.model.message import Message
 from backscroll.model.requests import Remember
+from backscroll.model.wire import quote_value
 from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.embed import embed
 from backscroll.pipeline.extract.chunks import extract_notes
@@ -38,12 +40,30 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
         timestamp=request.timestamp,
         metadata=request.metadata,
     )
-    note = message_record(message, request.session_id or DEFAULT_SESSION, call.stamp)
+    note = message_record(message, await _session_for(call, request), call.stamp)
     source = await _store(call, request, note.replace(remembered=True, memory_type=request.type))
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
     chunk_ids = await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)
     await call.profile.outbox.announce(call.profile.ref, chunk_ids)
-    return DeferredResult(lambda: _memory_from(call, source.id))
+    return DeferredResult(lambda: _memory_from(call, source.id, request.where))
+
+
+async def _session_for(call: Call, request: Remember) -> str:
+    """A sealed request writes only inside its sessions, and never in one that is merely guessed."""
+    sessions = request.where.sessions if request.where else None
+    if sessions is None:
+        return request.session_id or DEFAULT_SESSION
+    if request.session_id in sessions:
+        return request.session_id
+    if request.session_id:
+        raise InvalidInput(f'"sessionId" is not among "sessions": {quote_value(request.session_id)}')
+    if request.replaces:
+        return (await find_memory(await call.view(request.where), request.replaces)).sources[0].session_id
+    if len(set(sessions)) == 1:
+        return sessions[0]
+    if DEFAULT_SESSION in sessions:
+        return DEFAULT_SESSION
+    raise InvalidInput('"sessionId" is required, to say which of "sessions" to write in')
 
 
 async def _store(call: Call, request: Remember, note: MessageRecord) -> MessageRecord:
@@ -66,7 +86,7 @@ async def _store(call: Call, request: Remember, note: MessageRecord) -> MessageR
         own = next((id for id in found if id == ids[-1] or is_own(found[id])), None)
         source = note.replace(id=own or next(id for id in ids if id not in found))
         # What it replaced the first time may be gone by now.
-        if own is None:
+        if own is None and (request.replaces or request.type):
             source = await _as_next_version(call, request, source)
         stored = (await store_deduplicated(call.profile, [source])).stored
         if source.id == ids[-1] or all(map(is_own, stored)):
@@ -74,12 +94,12 @@ async def _store(call: Call, request: Remember, note: MessageRecord) -> MessageR
 
 
 async def _as_next_version(call: Call, request: Remember, source: MessageRecord) -> MessageRecord:
-    profile = call.profile
-    old = await (find_memory(profile, request.replaces) if request.replaces else mistyped(profile, source))
-    return await replacing(profile, source, old) if old else source
+    view = await call.view(request.where)
+    old = await (find_memory(view, request.replaces) if request.replaces else mistyped(view, source))
+    return await replacing(call.profile, source, old, request.where) if old else source
 
 
-async def _memory_from(call: Call, source_id: str) -> Memory:
+async def _memory_from(call: Call, source_id: str, seal: Seal | None) -> Memory:
     pauses = exponential(FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS)
     try:
         async with asyncio.timeout(WAIT_SECONDS):
@@ -93,7 +113,7 @@ async def _memory_from(call: Call, source_id: str) -> Memory:
         async with asyncio.timeout(VECTOR_SECONDS):
             await embed(call.profile, call.services.embedder, [memory])
     await call.profile.refresh()
-    return to_memory(memory)
+    return to_memory(await find_memory(await call.view(seal), memory.id) if seal else memory)
 
 
 async def _look(call: Call, source_id: str) -> MemoryRecord | None:

@@ -150,6 +150,7 @@ class ArchivedStatement(Wire):
     summary: Line
     topic: Name | None = None
     questions: Annotated[tuple[Line, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
+    lenders: tuple[Name, ...] = ()
     about: tuple[date, date] | None = None
     sources: Annotated[tuple[Cited, ...], Field(min_length=1)]
     forgotten_at: Moment | None = None

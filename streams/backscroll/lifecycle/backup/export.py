@@ -148,6 +148,7 @@ def _statement(statement: Statement) -> archive.ArchivedStatement:
         summary=statement.summary,
         topic=statement.topic,
         questions=statement.questions,
+        lenders=statement.lenders,
         about=statement.about,
         sources=tuple(archive.Cited(id=s.id, revision=s.revision, span=s.span) for s in statement.sources),
         forgotten_at=None if statement.forgotten_at is None else from_ms(statement.forgotten_at),

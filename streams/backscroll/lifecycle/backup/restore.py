@@ -232,6 +232,7 @@ def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageR
         content=mask_secrets(entry.content),
         summary=mask_secrets(entry.summary),
         questions=tuple(map(mask_secrets, entry.questions)),
+        lenders=entry.lenders,
         sources=tuple(messages[source.id].cite(source.span) for source in entry.sources),
         forgotten_at=to_ms(entry.forgotten_at) if entry.forgotten_at else None,
     )

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from backscroll.inference.embedder import Embedder
 from backscroll.language.dates import annotate_dates
+from backscroll.language.sentences import summarise
 from backscroll.language.terms import normalised
 from backscroll.language.topic_keys import Speaker
 from backscroll.memories.chain_store import read_chains
@@ -13,8 +14,9 @@ from backscroll.memories.pages import END, order_of
 from backscroll.model.ids import digest
 from backscroll.pipeline.classify import neighbours, supersede
 from backscroll.pipeline.classify.labels import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
+from backscroll.pipeline.classify.lending import with_lenders
 from backscroll.pipeline.extract.batches import work_through
-from backscroll.pipeline.extract.by_rules import statements_in, summarise
+from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.extract.finding import Finding
 from backscroll.pipeline.extract.values import periods, unsupported
 from backscroll.store.records import Citation, MemoryRecord, MessageRecord, Statement
@@ -60,6 +62,8 @@ class ChainAssigner:
             same, conflicting = rivals.get(index) or _linked(label, numbered)
             exact = same_claim.get(draft.claim) or await self._said_before(finding, draft, near[index])
             statement = await self._in_its_chain(finding, draft, exact, same, conflicting)
+            if statement:
+                statement = with_lenders(statement, filter(None, [*numbered, exact, same, conflicting]))
             numbered.append(statement)
             if statement:
                 self._assigned.append(statement)

@@ -12,6 +12,7 @@ from backscroll.memories.context import ProfileContext
 from backscroll.pipeline.classify import neighbours
 from backscroll.pipeline.classify.chain_assigner import ChainAssigner
 from backscroll.pipeline.classify.labels import CLASSIFY, Labels
+from backscroll.pipeline.classify.lending import with_lenders
 from backscroll.pipeline.extract import detail_pass
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.extract.extractor import ChunkMessages
@@ -82,7 +83,7 @@ class ModelExtractor:
                 filed = {
                     name: getattr(known, name) for name in ("type", "summary", "topic", "questions", "chain")
                 }
-                return [by_rule.replace(**filed)]
+                return [with_lenders(by_rule.replace(**filed), [known])]
         finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
         deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
 

@@ -1,10 +1,10 @@
 """Extraction with no model: sentences chosen by rule, each message on its own."""
 
 import asyncio
-import textwrap
 from collections.abc import Sequence
 
 from backscroll.language.dates import annotate_dates, find_dates
+from backscroll.language.sentences import summarise
 from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import digest
 from backscroll.pipeline.extract.extractor import ChunkMessages
@@ -12,7 +12,6 @@ from backscroll.rules.statements import ParsedStatement, read_note, read_stateme
 from backscroll.store.records import MessageRecord, Statement
 from backscroll.tasks import map_in_slices
 
-SUMMARY_CHARACTERS = 200
 # Threads that run Python make the loop queue for the GIL, so only what would block it for long gets one.
 THREAD_CHARACTERS = 4000
 
@@ -44,14 +43,6 @@ def statements_in(message: MessageRecord) -> list[Statement]:
     if message.role != "user":
         return []
     return [_statement(message, parsed) for parsed in read_statements(*speech)]
-
-
-def summarise(text: str) -> str:
-    """One short line."""
-    opening = text[: 2 * SUMMARY_CHARACTERS]
-    line = textwrap.shorten(opening, SUMMARY_CHARACTERS, placeholder="…")
-    # Text with no spaces, such as Chinese, has no word to stop at.
-    return line if line != "…" else opening[: SUMMARY_CHARACTERS - 1] + "…"
 
 
 def _statement(message: MessageRecord, parsed: ParsedStatement) -> Statement:

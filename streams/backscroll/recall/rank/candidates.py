@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from backscroll.language.folding import fold
 from backscroll.language.matching import QueryTerms
+from backscroll.language.sentences import SUMMARY_CHARACTERS, summarise
 from backscroll.model.memory import Candidate, Source
-from backscroll.pipeline.extract.by_rules import SUMMARY_CHARACTERS, summarise
 from backscroll.recall.rank.loading import LoadedHit
 from backscroll.recall.search.question import Question
 from backscroll.recall.weights import WEIGHTS

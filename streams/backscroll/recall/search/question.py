@@ -13,7 +13,7 @@ from backscroll.language.terms import index_terms
 from backscroll.model.requests import Recall
 from backscroll.store import tags
 from backscroll.store.collection import Collection
-from backscroll.store.interface import Vectors, Where
+from backscroll.store.interface import Search, Vectors, Where
 from backscroll.store.rank_features import NAME_WORD
 from backscroll.store.records import Span
 
@@ -67,9 +67,11 @@ async def _speakers_named(records: Collection, text: str) -> list[Span]:
     words = {span: fold(text[slice(*span)]) for span in _possible_names(text)[:_MOST_NAMES_TRIED]}
     if not words:
         return []
-    counts = await records.scope.count([Where("message", [tags.speaker(word)]) for word in words.values()])
+    said = await records.scope.search(
+        [Search(Where("message", [tags.speaker(w)]), 1) for w in words.values()]
+    )
     spans: list[Span] = []
-    for start, end in (span for span, count in zip(words, counts, strict=True) if count):
+    for start, end in (span for span, hits in zip(words, said, strict=True) if hits):
         if spans and text[spans[-1][1] : start] == " ":
             spans[-1] = spans[-1][0], end
         elif not spans or start >= spans[-1][1]:

@@ -83,8 +83,12 @@ class Index:
         finally:
             self.refreshes.wrote(scope)
 
-    async def search(self, routing: str | None, bodies: Sequence[Json]) -> list[Json]:
-        header = layout.line({"routing": routing} if routing else {})
+    async def search(
+        self, routing: str | None, bodies: Sequence[Json], *, pooled: bool = False
+    ) -> list[Json]:
+        """With `pooled`, the shards share their term statistics, so that their scores can be compared."""
+        pooling = {"search_type": "dfs_query_then_fetch"} if pooled else {}
+        header = layout.line(({"routing": routing} if routing else {}) | pooling)
         searches = [header + layout.line(body) for body in bodies]
         return self._server.checked(await retry_failed_items(searches, self._msearch)) if searches else []
 

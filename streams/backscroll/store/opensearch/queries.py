@@ -1,6 +1,6 @@
 """Filters and searches in OpenSearch's query language."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import orjson
 
@@ -20,13 +20,36 @@ def _within(scope: str, clauses: list[Json]) -> Json:
     return {"bool": {"filter": [{"term": {"scope": scope}}, *clauses]}}
 
 
+def _within_each(wheres: Mapping[str, Where]) -> Json:
+    """Each scope under its own filter. What they share, maybe thousands of sessions, is sent once."""
+    shared, own = _factored(list(wheres.values()))
+    if len(wheres) == 1:
+        return _within(next(iter(wheres)), shared)
+    each = [_any([*map(_within, wheres, own)])] if any(own) else []
+    return {"bool": {"filter": [{"terms": {"scope": [*wheres]}}, *shared, *each]}}
+
+
+def _factored(wheres: Sequence[Where]) -> tuple[list[Json], list[list[Json]]]:
+    """The clauses that all the filters have, and the rest of each."""
+    clauses = [_clauses(where) for where in wheres]
+    shared = [clause for clause in clauses[0] if all(clause in others for others in clauses[1:])]
+    return shared, [[clause for clause in own if clause not in shared] for own in clauses]
+
+
+def _any(queries: list[Json]) -> Json:
+    return {"bool": {"should": queries}}
+
+
 def _clauses(where: Where) -> list[Json]:
     clauses: list[Json] = [{"term": {"kind": where.kind}}]
     for group in where.tags:
-        clauses.append({"term": {"tags": group}} if isinstance(group, str) else {"terms": {"tags": [*group]}})
+        clauses.append(
+            {"term": {"tags": group}} if isinstance(group, str) else {"terms": {"tags": tuple(group)}}
+        )
     bounds = {name: at for name, at in (("gt", where.after), ("lt", where.before)) if at is not None}
     if bounds:
-        clauses.append({"range": {"position": bounds}})
+        within: Json = {"range": {"position": bounds}}
+        clauses.append(_any([within, {"term": {"tags": where.unbounded}}]) if where.unbounded else within)
     if where.accepted_until is not None:
         clauses.append({"range": {"accepted": {"lte": where.accepted_until}}})
     return clauses
@@ -55,7 +78,7 @@ def counts(scope: str, wheres: Sequence[Where]) -> Json:
 
 
 def tagged(tags: Sequence[str], after: Json | None) -> Json:
-    """The one query that spans scopes. It gives only counts."""
+    """The one query that names no scope. It gives only counts."""
     scopes = {"size": PAGE // 4, "sources": [{"scope": {"terms": {"field": "scope"}}}]}
     return {
         "query": {"terms": {"tags": [*tags]}},
@@ -70,13 +93,14 @@ def tagged(tags: Sequence[str], after: Json | None) -> Json:
     }
 
 
-def ranking(scope: str, search: Search) -> Json:
-    matches = _within(scope, _clauses(search.where))
+def ranking(by_scope: Mapping[str, Search]) -> Json:
+    search = next(iter(by_scope.values()))
+    matches = _within_each({scope: own.where for scope, own in by_scope.items()})
     size = min(search.limit, _MOST_HITS)
     body: Json = {
         "size": size,
         "stored_fields": "_none_",
-        "docvalue_fields": ["card"],
+        "docvalue_fields": ["card", "scope"] if len(by_scope) > 1 else ["card"],
         "track_total_hits": False,
     }
     if search.terms is not None:
@@ -84,7 +108,7 @@ def ranking(scope: str, search: Search) -> Json:
         matches["bool"]["must"] = {"match": {layout.terms_field(search.where.kind): text}}
         return body | {"query": matches}
     if search.vector is None:
-        return body | {"query": matches, "sort": [{"position": "desc"}]}
+        return body | {"query": matches, "sort": [{"position": "asc" if search.oldest_first else "desc"}]}
     field = layout.vectors_field(search.vector.size)
     knn = {
         "vector": search.vector.ravel(),
@@ -105,3 +129,9 @@ def hits(search: Search, reply: Json) -> list[Hit]:
         # Lucene scores a cosine as (1 + cosine) / 2.
         found.append(Hit(id, 2 * score - 1 if by_vector else score, features))
     return found
+
+
+def scoped_hits(by_scope: Mapping[str, Search], reply: Json) -> list[tuple[str, Hit]]:
+    first, search = next(iter(by_scope.items()))
+    scopes = (hit["fields"].get("scope", [first])[0] for hit in reply["hits"]["hits"])
+    return list(zip(scopes, hits(search, reply), strict=True))

@@ -1,6 +1,6 @@
 """The store's interface over the index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from backscroll.settings import Settings
@@ -32,6 +32,11 @@ class OpenSearchStore(Store):
 
     def scope(self, name: str) -> Scope:
         return _OpenSearchScope(self._index, name)
+
+    async def search_across(self, searches: Sequence[Mapping[str, Search]]) -> list[list[tuple[str, Hit]]]:
+        routing = ",".join({scope for by_scope in searches for scope in by_scope})
+        replies = await self._index.search(routing, [*map(queries.ranking, searches)], pooled=True)
+        return [*map(queries.scoped_hits, searches, replies)]
 
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
         found: dict[str, dict[str, int]] = {}
@@ -81,7 +86,7 @@ class _OpenSearchScope(Scope):
         return _counts(reply["aggregations"])
 
     async def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        replies = await self._index.search(self._name, [queries.ranking(self._name, s) for s in searches])
+        replies = await self._index.search(self._name, [queries.ranking({self._name: s}) for s in searches])
         return [queries.hits(search, reply) for search, reply in zip(searches, replies, strict=True)]
 
     async def sweep(self, where: Where) -> None:

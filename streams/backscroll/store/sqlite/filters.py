@@ -1,6 +1,11 @@
 """A `Where` as SQL."""
 
+import struct
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from sqlite3 import Connection
+
+import orjson
 
 from backscroll.store.interface import Where
 from backscroll.store.sqlite.schema import fingerprint
@@ -9,57 +14,103 @@ Sql = tuple[str, list[str | int]]
 
 _PROBED_ROWS = 500
 """How far a tag is counted to tell whether it is the rarest of a filter's."""
+_LOOKED_UP_TAGS = 16
+"""Past so many alternatives, it is quicker to go through a document's own tags than to look each one up."""
+
+# `documents.tags` is a run of 8-byte fingerprints.
+_OWNS_ANY = """EXISTS (
+    WITH RECURSIVE own(at, tags) AS (
+        SELECT 1, tags FROM documents WHERE number = d.number
+        UNION ALL SELECT at + 8, tags FROM own WHERE at + 8 < length(tags)
+    ) SELECT 1 FROM own WHERE hex(substr(tags, at, 8)) IN (SELECT value FROM json_each(?))
+)"""
+
+
+class _Group:
+    """Tags of which a document must have one."""
+
+    def __init__(self, tags: tuple[str, ...]) -> None:
+        self._fingerprints = [*map(fingerprint, tags)]
+        self.size = len(tags)
+        self.is_wide = self.size > _LOOKED_UP_TAGS
+
+    @cached_property
+    def in_index(self) -> tuple[str, str | int]:
+        """The test of a row of `tags`."""
+        if self.size == 1:
+            return "tag = ?", self._fingerprints[0]
+        return "tag IN (SELECT value FROM json_each(?))", str(self._fingerprints)
+
+    @cached_property
+    def on_document(self) -> tuple[str, str | int]:
+        """The test of the document `d`."""
+        if self.is_wide:
+            packed = struct.pack(f"<{self.size}q", *self._fingerprints)
+            return _OWNS_ANY, orjson.dumps(packed.hex(" ", 8).upper().split()).decode()
+        test, value = self.in_index
+        same = "kind = d.kind AND position = d.position AND number = d.number"
+        return f"EXISTS (SELECT 1 FROM tags WHERE {test} AND {same})", value
+
+
+# Every search of a recall has the same thousands of sessions.
+_group = lru_cache(maxsize=64)(_Group)
 
 
 def is_narrowed(where: Where) -> bool:
     return bool(where.tags) or (where.after, where.before, where.accepted_until) != (None, None, None)
 
 
+def is_wide(where: Where) -> bool:
+    """Whether it is slow to test of each document."""
+    return any(group.is_wide for group in _groups(where))
+
+
 def matches(db: Connection, where: Where) -> Sql:
-    """Selects each match's number and position, from an index alone."""
-    groups = _tag_groups(where)
+    """Selects each match's number and position, starting from an index."""
+    groups = _groups(where)
     if not groups:
         condition, values = _condition(where, [])
         return f"SELECT number, position FROM documents d INDEXED BY by_position WHERE {condition}", values
-    if len(groups) > 1:
-        groups.sort(key=lambda group: _probe(db, where, group))
-    rarest, *others = groups
-    condition, values = _condition(where, others)
-    test, value = _has_tag(rarest)
-    distinct = "DISTINCT" if len(rarest) > 1 else ""
+    rarest = _rarest(db, where, groups)
+    condition, values = _condition(where, [group for group in groups if group is not rarest])
+    test, value = rarest.in_index
+    distinct = "DISTINCT" if rarest.size > 1 else ""
     return f"SELECT {distinct} number, position FROM tags d WHERE {test} AND {condition}", [value, *values]
 
 
 def holds(where: Where) -> Sql:
     """The condition that the document `d` matches."""
-    return _condition(where, _tag_groups(where))
+    return _condition(where, _groups(where))
 
 
-def _tag_groups(where: Where) -> list[list[int]]:
-    return [[*map(fingerprint, [group] if isinstance(group, str) else group)] for group in where.tags]
+def _groups(where: Where) -> list[_Group]:
+    """The cheapest to test come first."""
+    groups = (_group((tags,) if isinstance(tags, str) else tuple(tags)) for tags in where.tags)
+    return sorted(groups, key=attrgetter("size"))
 
 
-def _has_tag(group: list[int]) -> tuple[str, str | int]:
-    if len(group) == 1:
-        return "tag = ?", group[0]
-    return "tag IN (SELECT value FROM json_each(?))", str(group)
+def _condition(where: Where, groups: list[_Group]) -> Sql:
+    tests: list[tuple[str | int, ...]] = [("d.kind = ?", where.kind)]
+    if where.accepted_until is not None:
+        tests.append(("d.accepted <= ?", where.accepted_until))
+    for test, bound in (("d.position > ?", where.after), ("d.position < ?", where.before)):
+        if bound is not None and where.unbounded:
+            waived, tag = _group((where.unbounded,)).on_document
+            tests.append((f"({test} OR {waived})", bound, tag))
+        elif bound is not None:
+            tests.append((test, bound))
+    tests += (group.on_document for group in groups)
+    return " AND ".join(str(test) for test, *_ in tests), [value for _, *values in tests for value in values]
 
 
-def _condition(where: Where, groups: list[list[int]]) -> Sql:
-    bounds = {
-        "d.kind = ?": where.kind,
-        "d.position > ?": where.after,
-        "d.position < ?": where.before,
-        "d.accepted <= ?": where.accepted_until,
-    }
-    tests: list[tuple[str, str | int]] = [(test, v) for test, v in bounds.items() if v is not None]
-    for test, value in map(_has_tag, groups):
-        same = "kind = d.kind AND position = d.position AND number = d.number"
-        tests.append((f"EXISTS (SELECT 1 FROM tags WHERE {test} AND {same})", value))
-    return " AND ".join(test for test, _ in tests), [value for _, value in tests]
-
-
-def _probe(db: Connection, where: Where, group: list[int]) -> int:
-    test, value = _has_tag(group)
-    query = f"SELECT count(*) FROM (SELECT 1 FROM tags WHERE {test} AND kind = ? LIMIT {_PROBED_ROWS})"
-    return int(db.execute(query, (value, where.kind)).fetchone()[0])
+def _rarest(db: Connection, where: Where, groups: list[_Group]) -> _Group:
+    rarest, fewest = groups[0], _PROBED_ROWS
+    for group in groups if len(groups) > 1 else ():
+        # Counting a wide group takes a look-up for each tag, which is more than it could save.
+        if group.is_wide and fewest < min(group.size, _PROBED_ROWS):
+            break
+        test, value = group.in_index
+        query = f"SELECT count(*) FROM (SELECT 1 FROM tags WHERE {test} AND kind = ? LIMIT {fewest})"
+        if (count := db.execute(query, (value, where.kind)).fetchone()[0]) < fewest:
+            rarest, fewest = group, count
+    return rarest

@@ -1,6 +1,6 @@
 """Reads of a scope's file. The caller holds a transaction, so each sees one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
@@ -16,7 +16,9 @@ Ranking = list[tuple[int, float]]
 """Document numbers with their scores, best first."""
 
 _IDS_PER_QUERY = 500
+_CANDIDATES_PER_HIT = 4
 _STORED = f"{BODY}, d.position, written, number"
+_NUMBERS = "(SELECT value AS number FROM json_each(?))"
 _CONTENT = "CROSS JOIN documents d USING (number) CROSS JOIN slots USING (slot)"
 
 
@@ -61,40 +63,80 @@ def tagged(db: Connection, tags: Sequence[str]) -> dict[str, int]:
     return {tag: documents for tag, documents in counts.items() if documents}
 
 
-def latest(db: Connection, where: Where, limit: int) -> Ranking:
-    query, values = _first(db, where, limit, descending=True)
-    found = sorted(rows(db, "position, number", f"({query})", values), reverse=True)
+def by_position(db: Connection, where: Where, limit: int, descending: bool) -> Ranking:
+    query, values = _first(db, where, limit, descending)
+    found = sorted(rows(db, "position, number", f"({query})", values), reverse=descending)
     return [(number, 0.0) for _, number in found]
 
 
-def by_terms(db: Connection, where: Where, terms: Sequence[str], limit: int) -> Ranking:
+def phrases(terms: Sequence[str]) -> list[str]:
+    """Each distinct token, quoted for FTS5."""
     tokens = " ".join(terms).replace("\0", " ").replace('"', '""').split(" ")
-    expression = " OR ".join(f'"{token}"' for token in dict.fromkeys(tokens) if token)
-    if not expression:
-        return []
-    table = f"{where.kind}_terms"
-    source, condition = table, f"{table} MATCH ?"
-    values: list[str | int] = []
-    if filters.is_narrowed(where):
+    return [f'"{token}"' for token in dict.fromkeys(tokens) if token]
+
+
+def by_terms(db: Connection, where: Where, terms: Sequence[str], limit: int) -> Ranking:
+    expression = " OR ".join(phrases(terms))
+    return by_scores(db, where, (bm25(where.kind), [expression]), limit) if expression else []
+
+
+def bm25(kind: Kind, factor: float = 1) -> str:
+    """Selects the number and score of each document that matches an FTS5 expression."""
+    table = f"{kind}_terms"
+    return f"SELECT rowid AS number, {-factor!r} * bm25({table}) AS score FROM {table} WHERE {table} MATCH ?"
+
+
+def by_scores(db: Connection, where: Where, scored: filters.Sql, limit: int) -> Ranking:
+    """The best matches among the numbers and scores that a query selects."""
+
+    def best(count: int, rest: str = "", values: Sequence[str | int] = ()) -> Ranking:
+        query = f"SELECT number, score FROM ({scored[0]}) {rest} ORDER BY score DESC, number DESC LIMIT ?"
+        found = rows(db, "score, number", f"({query})", [*scored[1], *values, count])
+        return [(number, score) for score, number in sorted(found, reverse=True)]
+
+    if not filters.is_narrowed(where):
+        return best(limit)
+    if not filters.is_wide(where):
         holds, values = filters.holds(where)
-        source += f" CROSS JOIN documents d ON d.number = {table}.rowid"
-        condition += f" AND {holds}"
+        return best(limit, f"CROSS JOIN documents d USING (number) WHERE {holds}", values)
+    if (found := first_matches(db, where, best, limit)) is not None:
+        return found
+    query, values = filters.matches(db, where)
+    # The plus keeps SQLite from running the full-text query once for each match.
+    return best(limit, f"WHERE +number IN (SELECT number FROM ({query}))", values)
+
+
+def first_matches(db: Connection, where: Where, best: Callable[[int], Ranking], limit: int) -> Ranking | None:
+    """Tries a filter on the best few of an unfiltered ranking. None if it is too narrow for that."""
+    candidates = dict(best(limit * _CANDIDATES_PER_HIT))
+    holds, values = filters.holds(where)
     query = (
-        f"SELECT {table}.rowid AS number, -bm25({table}) AS score FROM {source} WHERE {condition}"
-        " ORDER BY score DESC, 1 DESC LIMIT ?"
+        f"SELECT number FROM json_each(?) CROSS JOIN documents d ON d.number = value WHERE {holds} LIMIT ?"
     )
-    found = rows(db, "score, number", f"({query})", [expression, *values, limit])
-    return [(number, score) for score, number in sorted(found, reverse=True)]
+    passed = {n for (n,) in rows(db, "number", f"({query})", [str([*candidates]), *values, limit])}
+    if len(passed) < limit and len(candidates) == limit * _CANDIDATES_PER_HIT:
+        return None
+    return [(number, score) for number, score in candidates.items() if number in passed]
 
 
 def hits(db: Connection, rankings: Sequence[Ranking]) -> list[list[Hit]]:
     """A document's features are read once, however many searches found it."""
-    numbers = str(sorted({number for ranking in rankings for number, _ in ranking}))
-    source = f"(SELECT value AS number FROM json_each(?)) {_CONTENT}"
-    found = rows(db, f"number, id, {CARD}", source, [numbers])
-    ids = {number: id for number, id, _ in found}
-    features = dict(zip(ids, orjson.loads(f"[{','.join(text or '{}' for *_, text in found)}]"), strict=True))
-    return [[Hit(ids[number], score, features[number]) for number, score in ranking] for ranking in rankings]
+    read = cards(db, {number for ranking in rankings for number, _ in ranking})
+    return [
+        [Hit(read[number][0], score, read[number][1]) for number, score in ranking] for ranking in rankings
+    ]
+
+
+def cards(db: Connection, numbers: Iterable[int]) -> dict[int, tuple[str, dict[str, Any]]]:
+    """The id and features of each document that exists."""
+    found = rows(db, f"number, id, {CARD}", f"{_NUMBERS} {_CONTENT}", [str(sorted(numbers))])
+    features = orjson.loads(f"[{','.join(text or '{}' for *_, text in found)}]")
+    return {number: (id, own) for (number, id, _), own in zip(found, features, strict=True)}
+
+
+def positions(db: Connection, numbers: list[int]) -> dict[int, str]:
+    found = rows(db, "number, position", f"{_NUMBERS} CROSS JOIN documents USING (number)", [str(numbers)])
+    return dict(map(tuple, found))
 
 
 def _first(db: Connection, where: Where, limit: int, descending: bool) -> filters.Sql:

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
@@ -27,9 +27,10 @@ from backscroll.store.interface import (
     Token,
     Where,
 )
-from backscroll.store.sqlite import changes, reads
+from backscroll.store.sqlite import across, changes, reads
 from backscroll.store.sqlite.files import Files, transaction
-from backscroll.store.sqlite.vectors import Matrices, Matrix
+from backscroll.store.sqlite.rankings import rankings
+from backscroll.store.sqlite.vectors import Matrices
 
 T = TypeVar("T")
 
@@ -82,6 +83,11 @@ class SqliteStore(Store):
             self._stamped_for.add(scope)
         return stamp
 
+    async def search_across(self, searches: Sequence[Mapping[str, Search]]) -> list[list[tuple[str, Hit]]]:
+        # One job: the files' many short queries would only contend for the GIL on several threads.
+        search = partial(across.search, self._read_now, self._matrices, searches)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, search)
+
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
         found = {}
         for name in await asyncio.get_running_loop().run_in_executor(self._readers, self._files.scopes):
@@ -101,15 +107,14 @@ class SqliteStore(Store):
         self._writers = ThreadPoolExecutor(_WRITING_THREADS, "store-write")
 
     async def _read(self, scope: str, read: Callable[[Connection], T]) -> T | None:
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._read_now, scope, read)
+
+    def _read_now(self, scope: str, read: Callable[[Connection], T]) -> T | None:
         """None if the scope has no file."""
-
-        def run() -> T | None:
-            if not self._files.exists(scope):
-                return None
-            with self._files.connection(scope) as db, transaction(db, "DEFERRED"):
-                return read(db)
-
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        if not self._files.exists(scope):
+            return None
+        with self._files.connection(scope) as db, transaction(db, "DEFERRED"):
+            return read(db)
 
     async def _change(
         self, scope: str, change: Callable[[Connection], T], *, create: bool = False
@@ -154,7 +159,8 @@ class _SqliteScope(Scope):
         return counts or [0] * len(wheres)
 
     async def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        found = await self._store._read(self._name, lambda db: self._search(db, searches))
+        rank = partial(rankings, self._store._matrices, self._name, searches)
+        found = await self._store._read(self._name, lambda db: reads.hits(db, rank(db)))
         return found or [[] for _ in searches]
 
     async def sweep(self, where: Where) -> None:
@@ -176,23 +182,3 @@ class _SqliteScope(Scope):
             raise Unavailable(
                 "Erased text is still in the store's log, which another process is holding open"
             )
-
-    def _search(self, db: Connection, searches: Sequence[Search]) -> list[list[Hit]]:
-        shapes = sorted({(s.where.kind, s.vector.size) for s in searches if s.vector is not None})
-        matrices = {shape: self._store._matrices.of(self._name, *shape) for shape in shapes}
-        with ExitStack() as locks:
-            # Before the first read fixes the snapshot, so that no matrix is ahead of it.
-            for matrix in matrices.values():
-                locks.enter_context(matrix.lock)
-            rankings = [_rank(db, search, matrices) for search in searches]
-        self._store._matrices.trim(in_use=self._name)
-        return reads.hits(db, rankings)
-
-
-def _rank(db: Connection, search: Search, matrices: dict[tuple[Kind, int], Matrix]) -> reads.Ranking:
-    if search.terms is not None:
-        return reads.by_terms(db, search.where, search.terms, search.limit)
-    if search.vector is not None:
-        matrix = matrices[search.where.kind, search.vector.size]
-        return matrix.nearest(db, search.where, search.vector.ravel(), search.limit)
-    return reads.latest(db, search.where, search.limit)

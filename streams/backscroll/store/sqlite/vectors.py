@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from functools import partial
 from sqlite3 import Connection
 
 import numpy as np
@@ -10,15 +11,13 @@ from numpy.typing import NDArray
 from backscroll.batching import batched
 from backscroll.store.interface import Kind, Vectors, Where
 from backscroll.store.sqlite import filters
-from backscroll.store.sqlite.reads import Ranking, rows
+from backscroll.store.sqlite.reads import Ranking, first_matches, rows
 
 _MEMORY_BYTES = 384 * 2**20
 """For all scopes together. The scope in use is kept even if it alone is larger."""
 _MATRICES = 512
 _DOCUMENTS_PER_LOAD = 2000
 _GROWTH = 1.25
-_CANDIDATES_PER_HIT = 4
-"""A filter is first tried on this many of the nearest, which is enough unless it is a narrow one."""
 _GONE = -1
 
 
@@ -46,12 +45,8 @@ class Matrix:
         scores = self._scores(vector.astype(np.float32))
         if not filters.is_narrowed(where):
             return _best(owners, scores, limit)
-        candidates = _best(owners, scores, limit * _CANDIDATES_PER_HIT)
-        holds, values = filters.holds(where)
-        source = f"json_each(?) CROSS JOIN documents d ON d.number = value WHERE {holds}"
-        passed = {n for (n,) in rows(db, "number", source, [str([n for n, _ in candidates]), *values])}
-        if len(passed) >= limit or len(candidates) < limit * _CANDIDATES_PER_HIT:
-            return [candidate for candidate in candidates if candidate[0] in passed][:limit]
+        if (found := first_matches(db, where, partial(_best, owners, scores), limit)) is not None:
+            return found
         query, values = filters.matches(db, where)
         allowed = np.isin(owners, [n for (n,) in rows(db, "number", f"({query})", values)])
         return _best(owners[allowed], scores[allowed], limit)
