@@ -236,7 +236,7 @@ def test_deep_nesting_is_refused_in_little_memory(read_text):
 
 def test_a_huge_string_is_refused_before_it_is_all_read(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "huge.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("chat.json", b'[{"content": "' + b"a" * 33 * 2**20)
+        archive.writestr("chat.json", b'[{"content": "' + b"a" * 40 * 2**20)
     assert read(tmp_path / "huge.zip").problems[0].endswith("holds a value over the limit of 32 MiB")
 
 

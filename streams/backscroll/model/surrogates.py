@@ -6,10 +6,11 @@ UTF-8 cannot hold one, so each becomes U+FFFD, and the rest of the text is kept.
 import re
 
 REPLACEMENT = "\ufffd"
-# An escaped backslash and a whole pair are matched only to be passed over.
-JSON_ESCAPE = rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
+# All that needs no change, in runs: so that `\\ud83d` is not taken for an escape, nor each escape for work.
+SOUND_JSON = rb"(?:[^\\]++|\\[^ux]|\\u(?:[^dD]|[dD][0-7])|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)++"
+HALF_IN_JSON = rb"(?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 
-_JSON_ESCAPE = re.compile(JSON_ESCAPE)
+_JSON_ESCAPE = re.compile(SOUND_JSON + b"|" + HALF_IN_JSON)
 
 
 def well_formed(text: str) -> str:

@@ -13,17 +13,20 @@ import ijson
 import orjson
 
 from backscroll.model.limits import KIB, MIB
-from backscroll.model.surrogates import JSON_ESCAPE, well_formed_json
+from backscroll.model.surrogates import HALF_IN_JSON, SOUND_JSON, well_formed_json
 from backscroll.sources.files import LINE_BYTES, File, decoded
 from backscroll.sources.reader import Problem
 
-_PIECE_BYTES = 256 * KIB
+_PIECE_BYTES = 64 * KIB
+_LARGEST_PIECE_BYTES = 4 * MIB
 _DEPTH = 200
 _RECORD_VALUES = 2_000_000
 _PATH_DEPTH = 4
 _PATH_KEY_CHARACTERS = 64
+_CUT_SHORT = rb"(?P<cut>\\[^\n]{0,10}\Z)"
 # Telegram writes a control character as `\x1B`, which JSON does not allow.
-_ESCAPE = re.compile(rb"(?P<cut>\\[^\n]{0,10}\Z)|\\x(?P<control>[01][0-9A-F])|" + JSON_ESCAPE)
+_CONTROL = rb"\\x(?P<control>[01][0-9A-F])"
+_ESCAPE = re.compile(b"|".join([SOUND_JSON, _CUT_SHORT, _CONTROL, HALF_IN_JSON]))
 _END = "end"
 
 
@@ -118,16 +121,21 @@ class JsonStream:
     def _parse(self, file: File) -> Iterator[tuple[str, Any]]:
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
-        unfinished = 0
+        unfinished, waiting = 0, b""
         try:
             for self.line, piece in _valid_pieces(file):
-                parser.send(piece)
-                # yajl reads an unfinished string again from its start with every piece.
-                unfinished = 0 if events else unfinished + len(piece)
+                waiting += piece
+                # yajl reads an unfinished string again from its start each time, so it is given more at once.
+                if len(waiting) < min(unfinished, _LARGEST_PIECE_BYTES) and not piece.endswith(b"\n"):
+                    continue
+                parser.send(waiting)
+                unfinished, waiting = 0 if events else unfinished + len(waiting), b""
                 if unfinished > LINE_BYTES:
                     raise Problem(f"holds a value over the limit of {LINE_BYTES // MIB} MiB", self.line)
                 yield from events
                 events.clear()
+            if waiting:
+                parser.send(waiting)
             parser.close()
         except (ijson.JSONError, ValueError) as error:
             yield from events
@@ -158,7 +166,7 @@ def _valid_pieces(file: File) -> Iterator[tuple[int, bytes]]:
         if line or cut:
             number, piece, cut = line or number, cut + piece, b""
             # The parser takes an empty piece for the end.
-            if piece := _ESCAPE.sub(rewrite, piece):
+            if piece := _ESCAPE.sub(rewrite, piece) if b"\\" in piece else piece:
                 yield number, piece
 
 
