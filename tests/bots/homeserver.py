@@ -63,8 +63,8 @@ class Homeserver:
     async def delete(self, room, event_id):
         await self.call("PUT", f"/rooms/{room}/redact/{event_id}/{uuid.uuid4().hex}", "Ana", {})
 
-    async def replies(self, room, thread):
-        events = (await self.call("GET", f"/rooms/{room}/messages?dir=b&limit=100", "Ana"))["chunk"]
+    async def replies(self, room, thread, reader="Ana"):
+        events = (await self.call("GET", f"/rooms/{room}/messages?dir=b&limit=100", reader))["chunk"]
         contents = [
             event["content"] for event in reversed(events) if event["sender"] == self.ids["Backscroll"]
         ]

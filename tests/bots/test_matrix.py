@@ -1,3 +1,5 @@
+from contextlib import aclosing, closing
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,12 +7,13 @@ from hypothesis import strategies as st
 from backscroll.bots import matrix as matrix_module
 from backscroll.bots.matrix import Matrix
 from backscroll.bots.matrix_events import Event, addressed_words, to_message
-from backscroll.bots.platform import Channel
+from backscroll.bots.platform import Channel, Posted
+from backscroll.bots.progress import Progress
 from backscroll.bots.watcher import watch
 from backscroll.model.errors import Unauthorized
 from backscroll.model.message import Message
 from infra.harness.waiting import eventually
-from tests.bots.watching import holds, running
+from tests.bots.watching import answer, holds, running
 
 ME = "@memo:example.org"
 
@@ -75,6 +78,62 @@ async def test_editing_what_was_said_in_private_does_not_share_it(matrix, bot, c
         await matrix.delete(room, edit)
         await holds(own, "early", "late, edited")
         await holds(client.profile("club"), "open, edited")
+
+
+async def test_a_room_opened_during_a_sync_keeps_its_last_private_messages(matrix, tmp_path):
+    room = await matrix.open_channel(private=True)
+    await matrix.call("POST", f"/rooms/{room}/join", "Backscroll", {})
+    secret = await matrix.post(room, "secret")
+    platform, private = Matrix(matrix.url, matrix.tokens["Backscroll"]), []
+    with closing(Progress(tmp_path / "progress")) as progress:
+        await platform.sign_in()
+        async with aclosing(platform.listen(progress)) as news:
+            await anext(news)
+            await set_join_rule(matrix, room, "public")
+            await matrix.post(room, "open", **{"m.relates_to": {"m.in_reply_to": {"event_id": secret}}})
+            while len(private) < 2:
+                async for page in platform.catch_up(room, progress):
+                    posted = [each for each in page if isinstance(each, Posted)]
+                    private += [(p.message.content, p.channel.private, p.message.reply_to) for p in posted]
+                if len(private) < 2:
+                    await anext(news)
+        await platform.close()
+    assert private == [("secret", True, None), ("open", False, secret)]
+
+
+async def test_a_direct_room_is_answered_from_the_askers_rooms_alone(matrix, bot, client):
+    room = await matrix.open_channel(private=True)
+    direct = (await matrix.call("POST", "/createRoom", "Bo", {"invite": [matrix.ids["Backscroll"]]}))[
+        "room_id"
+    ]
+    await matrix.post(room, code := "The safe's code is 4417.")
+
+    async def asked():
+        question = await matrix.ask(direct, "What is the safe's code?")
+        return (await eventually(lambda: matrix.replies(direct, question, "Bo")))[0]["body"]
+
+    async with bot():
+        await holds(client.profile(matrix.session(room)), code)
+        assert "4417" in await asked()
+        await matrix.call("POST", f"/rooms/{direct}/invite", "Bo", {"user_id": matrix.ids["Ana"]})
+        assert "4417" not in await asked()
+        await matrix.call("POST", f"/rooms/{direct}/leave", "Ana", {})
+        await matrix.call("POST", f"/rooms/{room}/leave", "Bo", {})
+        assert "4417" not in await asked()
+
+
+async def test_a_room_that_admits_guests_or_was_closed_is_kept_apart(matrix, bot, client):
+    source, asking = await matrix.open_channel(), await matrix.open_channel()
+    await matrix.post(source, boat := "The boat is in the east shed.")
+    guests = f"/rooms/{asking}/state/m.room.guest_access"
+    async with bot(shared="club"):
+        await holds(client.profile("club"), boat)
+        assert "east shed" in await answer(matrix, asking, "Where is the boat?")
+        await matrix.call("PUT", guests, "Ana", {"guest_access": "can_join"})
+        assert "east shed" not in await answer(matrix, asking, "Where is the boat?")
+        await matrix.call("PUT", guests, "Ana", {"guest_access": "forbidden"})
+        await set_join_rule(matrix, source, "invite")
+        assert "east shed" not in await answer(matrix, asking, "Where is the boat?")
 
 
 async def test_a_reply_is_text_and_pings_nobody(matrix, bot, client):

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from backscroll.bots import scope, slack_members
 from backscroll.bots.slack import Slack
 from backscroll.bots.watcher import watch
 from backscroll.model.errors import Unauthorized
@@ -14,7 +15,7 @@ from backscroll.sources.history import History
 from backscroll.sources.reader import Options
 from infra.harness.waiting import eventually
 from tests.bots.watching import answer, holds, running, texts
-from tests.support.slack_server import APP_TOKEN, BOT, BOT_TOKEN, USER_TOKEN, USERS
+from tests.support.slack_server import APP_TOKEN, BOT, BOT_TOKEN, GUEST, USER_TOKEN, USERS
 
 DAY = 24 * 3600
 
@@ -262,3 +263,97 @@ async def test_an_outage_of_slack_loses_nothing(slack, bot, channel, profile):
         await holds(profile, "hello")
         assert "remember" in await answer(slack, channel, "help")
     assert not slack.failing
+
+
+async def test_a_refreshed_socket_reads_only_the_gap(slack, bot, channel, profile):
+    notes = [f"note {n}" for n in range(12)]
+    for note in notes:
+        await slack.post(channel, note, age=DAY)
+    async with bot():
+        await holds(profile, *notes)
+        await answer(slack, channel, "help")
+        slack.delivering = False
+        for note in (missed := [f"missed {n}" for n in range(4)]):
+            await slack.post(channel, note)
+        slack.calls.clear()
+        await slack.request_refresh()
+        await holds(profile, *notes, *missed)
+        slack.delivering = True
+        await answer(slack, channel, "help")
+        assert slack.calls["conversations.history"] == 2
+
+
+async def test_replies_apps_and_those_who_remember_are_named(slack, bot, channel, profile):
+    opening = await slack.post(channel, "opening")
+    await slack.post(channel, "paged", opening, user=None, subtype="bot_message", bot_id="B7")
+    async with bot():
+        await holds(profile, "opening", "paged")
+        await answer(slack, channel, "remember that the coach is Marta.")
+    records = {each["content"]: each async for each in profile.export() if each["kind"] == "message"}
+    assert (records["paged"]["replyTo"], records["paged"]["author"]) == (opening, "Pager")
+    assert records["the coach is Marta."]["authorId"] == "UBO"
+
+
+@pytest.mark.parametrize("shared", [None, "club"])
+async def test_a_direct_message_is_answered_from_the_askers_channels_alone(
+    slack, bot, client, channel, shared
+):
+    private, foreign = await slack.open_channel(private=True), await slack.open_channel()
+    direct = await slack.open_channel(is_im=True)
+    slack.members[foreign].remove("UBO")
+    await slack.post(channel, boat := "The boat is in the east shed.")
+    await slack.post(private, code := "The safe's code is 4417.")
+    await slack.post(foreign, coach := "The rowing coach is Marta.")
+    async with bot(shared=shared):
+        await holds(client.profile(slack.session(private)), code)
+        await holds(client.profile(shared or slack.session(channel)), boat, *[coach] * bool(shared))
+        await answer(slack, foreign, "help")
+        assert "east shed" in await answer(slack, direct, "Where is the boat?")
+        assert "4417" in await answer(slack, direct, "What is the safe's code?")
+        assert "Marta" not in await answer(slack, direct, "Who is the rowing coach?")
+        slack.members[private].remove("UBO")
+        assert "4417" not in await answer(slack, direct, "What is the safe's code?")
+
+
+async def test_someone_in_more_channels_than_one_recall_reads_is_answered(slack, bot, client, channel):
+    for _ in range(scope.RECALLED_PROFILES):
+        await slack.open_channel()
+    direct = await slack.open_channel(is_im=True)
+    await client.profile(slack.session(channel)).ingest(
+        [{"content": "The boat is in the east shed."}], slack.session(channel)
+    )
+    async with bot():
+        await eventually(lambda: slack.sockets)
+        assert "east shed" in await answer(slack, direct, "Where is the boat?")
+
+
+@pytest.mark.parametrize("outsider", ["guest", "guest in a crowd", "stranger", "workspace"])
+async def test_a_channel_with_outsiders_keeps_to_itself(slack, bot, client, channel, outsider, monkeypatch):
+    mixed = await slack.open_channel()
+    await slack.post(channel, boat := "The boat is in the east shed.")
+    await slack.post(mixed, coach := "The rowing coach is Marta.")
+    if outsider == "guest in a crowd":
+        monkeypatch.setattr(slack_members, "_FEW_MEMBERS", 1)
+    async with bot(shared="club"):
+        await holds(client.profile("club"), boat, coach)
+        assert "east shed" in await answer(slack, mixed, "Where is the boat?")
+        if outsider == "workspace":
+            slack.channels[mixed]["is_org_shared"] = True
+        else:
+            slack.members[mixed].append("UFAR" if outsider == "stranger" else GUEST)
+        assert "east shed" not in await answer(slack, mixed, "Where is the boat?")
+        assert "east shed" not in await answer(slack, mixed, "forget the boat")
+        assert "Marta" in await answer(slack, mixed, "Who is the rowing coach?")
+        assert "Marta" in await answer(slack, channel, "Who is the rowing coach?")
+
+
+async def test_a_channel_made_private_stops_answering_in_the_others(slack, bot, client, channel):
+    closed, club = await slack.open_channel(), client.profile("club")
+    await slack.post(closed, boat := "The boat is in the east shed.")
+    await club.ingest([{"content": (coach := "The rowing coach is Marta.")}], "handbook")
+    async with bot(shared="club"):
+        await holds(club, boat, coach)
+        assert "Marta" in await answer(slack, channel, "Who is the rowing coach?")
+    slack.channels[closed]["is_private"] = True
+    async with bot(shared="club"):
+        assert "east shed" not in await answer(slack, channel, "Where is the boat?")

@@ -15,7 +15,8 @@ BOT_TOKEN = "xoxb-test"
 APP_TOKEN = "xapp-test"
 USER_TOKEN = "xoxp-test"
 BOT = "UBOT"
-USERS = {"UANA": "Ana", "UBO": "Bo", BOT: "Backscroll"}
+GUEST = "UGUS"
+USERS = {"UANA": "Ana", "UBO": "Bo", GUEST: "Gus", BOT: "Backscroll"}
 # Slack may return fewer than were asked for, and so few make every list take several pages.
 PAGE_ITEMS = 3
 
@@ -27,6 +28,7 @@ class Refusal(Exception):
 class SlackServer:
     def __init__(self):
         self.channels = {}
+        self.members = {}
         self.messages = {}
         self.posted = []
         self.calls = Counter()
@@ -58,6 +60,7 @@ class SlackServer:
     async def open_channel(self, private=False, **flags):
         channel = f"{'D' if flags.get('is_im') else 'C'}{len(self.channels) + 1:04}"
         self.channels[channel] = {"id": channel, "name": channel.lower(), "is_private": private, **flags}
+        self.members[channel] = ["UANA", "UBO", BOT]
         self.messages[channel] = {}
         await self.post(channel, "<@UANA> has joined the channel", subtype="channel_join", age=10**8)
         await self._send({"type": "member_joined_channel", "user": BOT, "channel": channel})
@@ -183,11 +186,25 @@ class SlackServer:
             case "apps.connections.open":
                 return {"url": f"ws://{self._address}/link"}
             case "users.info" if (user := arguments["user"]) in USERS:
-                return {"user": {"id": user, "is_bot": user == BOT, "profile": {"real_name": USERS[user]}}}
+                return {"user": _user(user)}
             case "users.info":
                 raise Refusal("user_not_found")
             case "users.conversations":
-                return _page("channels", list(self.channels.values()), "id", arguments)
+                joined = {BOT, arguments.get("user", BOT)}
+                kinds = arguments.get("types", "public_channel").split(",")
+                listed = [
+                    info
+                    for id, info in self.channels.items()
+                    if joined <= set(self.members[id]) and _kind(info) in kinds
+                ]
+                return _page("channels", listed, "id", arguments)
+            case "conversations.members":
+                page = _page("members", [{"id": id} for id in self.members[channel]], "id", arguments)
+                return {**page, "members": [member["id"] for member in page["members"]]}
+            case "users.list":
+                return _page("members", list(map(_user, USERS)), "id", arguments)
+            case "bots.info":
+                return {"bot": {"id": arguments["bot"], "name": "Pager"}}
             case "conversations.info":
                 return {"channel": self.channels[channel]}
             case "conversations.history":
@@ -222,6 +239,14 @@ class SlackServer:
             "reply_count": len(replies),
             "latest_reply": replies[-1]["ts"],
         }
+
+
+def _user(id):
+    return {"id": id, "is_bot": id == BOT, "is_restricted": id == GUEST, "profile": {"real_name": USERS[id]}}
+
+
+def _kind(info):
+    return "im" if info.get("is_im") else "private_channel" if info["is_private"] else "public_channel"
 
 
 def _page(name, items, key, arguments):

@@ -7,7 +7,7 @@ that following, catching up and backfilling are one thing, and there is no gap b
 import asyncio
 import html
 import logging
-from collections.abc import AsyncGenerator, Awaitable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -65,8 +65,10 @@ class Matrix:
     async def catch_up(self, channel_id: str, progress: Progress) -> AsyncGenerator[list[Change], None]:
         start = now = self._now
         mark = progress.get("rooms", channel_id)
-        access = [is_public(kind, await self._state(channel_id, kind)) for kind in _ACCESS]
-        channel = Channel(channel_id, f"matrix-{channel_id}", private=not all(access))
+        channel = await self._channel(channel_id)
+        # That is the room as it is now, and not as it was at the sync. The next sync will bring it again.
+        if start and await self._access_changed_after(channel_id, start):
+            return
         names: dict[str, str] = {}
         requests: list[Change] = []
         edits: list[Posted] = []
@@ -129,8 +131,53 @@ class Matrix:
         transaction = digest("reply", asked.external_id)
         await self._call(self._client.room_send(request.channel.id, "m.room.message", content, transaction))
 
+    async def askers_channels(self, request: Request) -> list[Channel] | None:
+        asker = str(request.message.author_id)
+        if not await self._is_direct(request.channel, asker):
+            return None
+        return [
+            await self._channel(room_id)
+            for room_id in (await self._call(self._client.joined_rooms())).rooms
+            if (await self._state(room_id, "m.room.member", asker)).get("membership") == "join"
+        ]
+
+    async def has_outsiders(self, channel: Channel) -> bool:
+        # A guest account cannot join the public rooms that do not let guests in.
+        return (await self._state(channel.id, "m.room.guest_access")).get("guest_access") == "can_join"
+
+    async def public_channels(self, channel_ids: Collection[str]) -> list[Channel]:
+        channels = [await self._channel(room_id) for room_id in channel_ids]
+        return [channel for channel in channels if not channel.private]
+
     async def close(self) -> None:
         await self._client.close()
+
+    async def _channel(self, room_id: str) -> Channel:
+        access = [is_public(kind, await self._state(room_id, kind)) for kind in _ACCESS]
+        return Channel(room_id, f"matrix-{room_id}", private=not all(access))
+
+    async def _access_changed_after(self, room_id: str, token: str) -> bool:
+        later = self._client.room_messages(
+            room_id, token, direction=nio.MessageDirection.front, limit=1, message_filter={"types": _ACCESS}
+        )
+        return bool((await self._call(later)).chunk)
+
+    async def _is_direct(self, channel: Channel, user_id: str) -> bool:
+        """Whether nobody but the user and the bot can read the room, or has been asked in."""
+        if not channel.private:
+            return False
+        state = (await self._call(self._client.room_get_state(channel.id))).events
+        settings = {event["type"]: event["content"] for event in state}
+        readers = {
+            event["state_key"]
+            for event in state
+            if event["type"] == "m.room.member" and event["content"].get("membership") in ("join", "invite")
+        }
+        return (
+            readers == {user_id, self._client.user_id}
+            and settings.get("m.room.join_rules", {}).get("join_rule", "invite") == "invite"
+            and settings.get("m.room.history_visibility", {}).get("history_visibility") != "world_readable"
+        )
 
     async def _consider(self, room_id: str, state: list[Any]) -> None:
         me = self._client.user_id

@@ -91,13 +91,17 @@ def to_message(
         text = _QUOTATION.sub("", text)
     if not text.strip():
         return None
+    thread = event.related("m.thread")
+    # In a thread, clients name the latest message for the sake of those that show no threads.
+    is_fallback = thread and _at(event.content, "m.relates_to", "is_falling_back")
     return Message.parse(
         {
             "content": f"{author} {text.strip()}" if kind == "m.emote" else text.strip(),
             "role": "assistant" if kind == "m.notice" else "user",
             "session_id": channel.session,
             "external_id": event.event_id,
-            "thread_id": event.related("m.thread"),
+            "thread_id": thread,
+            "reply_to": thread if is_fallback else answered or thread,
             "author": author,
             "author_id": event.sender,
             "timestamp": event.origin_server_ts,

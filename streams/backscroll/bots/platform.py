@@ -1,6 +1,6 @@
 """What a chat platform gives the watcher, and takes from it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -45,6 +45,8 @@ class CatchUpNeeded:
     """The channel may hold something that the watcher has not seen."""
 
     channel_id: str
+    routine: bool = False
+    """Nothing is likely to have been missed, so questions need not wait for it."""
 
 
 Change = Posted | Request | Deleted
@@ -77,5 +79,14 @@ class Platform(Protocol):
 
     async def reply(self, request: Request, reply: Reply) -> None:
         """Answers in the request's thread."""
+
+    async def askers_channels(self, request: Request) -> list[Channel] | None:
+        """If only the asker will see the reply, the channels that they are a member of now."""
+
+    async def has_outsiders(self, channel: Channel) -> bool:
+        """Whether a public channel has readers, such as guests, who may not read the other public ones."""
+
+    async def public_channels(self, channel_ids: Collection[str]) -> list[Channel]:
+        """The channels that are public now, out of these at least."""
 
     async def close(self) -> None: ...

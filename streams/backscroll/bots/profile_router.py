@@ -9,6 +9,7 @@ from backscroll.client.connection import Client
 from backscroll.client.profile import Profile
 from backscroll.model.message import Message
 
+_HOMES = "homes/"
 _OWN = "own"
 _SHARED = "shared"
 
@@ -18,17 +19,27 @@ class ProfileRouter:
         self._client = client
         self._progress = progress
         self._shared = client.profile(shared) if shared is not None else None
+        self.contributors = {scope.removeprefix(_HOMES) for scope in progress.scopes_holding(_SHARED)}
+        """The ids of the channels that have written to the shared profile."""
+
+    def shares(self, channel: Channel) -> bool:
+        return self._shared is not None and not channel.private
 
     def profile(self, channel: Channel) -> Profile:
         """Where what is said in the channel now belongs."""
         return self._shared if self._shared and not channel.private else self._own(channel)
+
+    def holders(self, channels: list[Channel]) -> list[str]:
+        """The names of the profiles that may hold what was said in the channels, at any time."""
+        profiles = filter(None, (self._shared, *map(self._own, channels)))
+        return list(dict.fromkeys(profile.name for profile in profiles))
 
     async def store(self, channel: Channel, messages: list[Message]) -> None:
         """No wording of a message is shared once any wording of it was private."""
         if self._shared is None:
             await _ingest(self._own(channel), messages)
             return
-        scope = f"homes/{channel.id}"
+        scope = _HOMES + channel.id
         routes: dict[str, str] = {}
         batches: dict[str, list[Message]] = {_OWN: [], _SHARED: []}
         for message in messages:
@@ -43,6 +54,8 @@ class ProfileRouter:
                 await self._shared.delete_message(channel.session, name)
                 routes[name] = route
         self._progress.put(scope, routes)
+        if batches[_SHARED]:
+            self.contributors.add(channel.id)
         await _ingest(self._own(channel), batches[_OWN])
         await _ingest(self._shared, batches[_SHARED])
 

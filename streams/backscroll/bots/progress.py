@@ -37,6 +37,13 @@ class Progress:
         with self._reported():
             return dict(self._db.execute("SELECT key, value FROM marks WHERE scope = ?", (scope,)))
 
+    def scopes_holding(self, value: str) -> list[str]:
+        with self._reported():
+            return [
+                row[0]
+                for row in self._db.execute("SELECT DISTINCT scope FROM marks WHERE value = ?", (value,))
+            ]
+
     def put(self, scope: str, values: dict[str, str]) -> None:
         with self._reported(), self._db:
             self._db.executemany(

@@ -6,7 +6,8 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from backscroll.bots.platform import Reply, Request, SourceLink
-from backscroll.client.profile import Profile
+from backscroll.bots.scope import Scope, recall
+from backscroll.client.connection import Client
 from backscroll.language.questions import QUESTION_MARKS
 from backscroll.language.terms import index_terms, query_terms
 from backscroll.model.errors import InvalidInput, NotFound, Unavailable
@@ -31,9 +32,9 @@ def reads_as_request(text: str) -> bool:
     return text.endswith(QUESTION_MARKS) or text.lower() == "help" or _COMMAND.match(text) is not None
 
 
-async def respond(profile: Profile, request: Request) -> Reply:
+async def respond(client: Client, scope: Scope, request: Request) -> Reply:
     try:
-        reply = await _carry_out(profile, request)
+        reply = await _carry_out(client, scope, request)
     except InvalidInput as error:
         reply = Reply(f"I can't do that: {error}.")
     text = reply.text if len(reply.text) <= _REPLY_CHARACTERS else reply.text[:_REPLY_CHARACTERS] + "…"
@@ -45,32 +46,39 @@ def _muted(text: str) -> str:
     return _PING.sub("@\u2060", text)
 
 
-async def _carry_out(profile: Profile, request: Request) -> Reply:
+async def _carry_out(client: Client, scope: Scope, request: Request) -> Reply:
     text, message = request.text, request.message
     # "Remember when we moved?" is a question.
     command = None if text.endswith(QUESTION_MARKS) else _COMMAND.match(text)
     if not (command[2] if command else text) or text.lower() == "help":
         return Reply(HELP)
     if command and command[1].lower() == "remember":
-        memory = await profile.remember(command[2], message.session_id, message.author, message.timestamp)
+        memory = await scope.home.remember(
+            command[2],
+            message.session_id,
+            message.author,
+            message.timestamp,
+            author_id=message.author_id,
+            sessions=scope.sessions,
+        )
         return Reply(f"I'll remember: {memory.content}")
     # What was said a moment ago is still in an open window. Recall works without it, too.
     with suppress(Unavailable):
-        await profile.flush(timeout=_FLUSH_SECONDS)
+        await scope.home.flush(timeout=_FLUSH_SECONDS)
     if command:
-        return await _forget(profile, command[2])
-    result = await profile.recall(text, reference_date=message.timestamp)
+        return await _forget(scope, command[2])
+    result = await recall(client, scope, text, message.timestamp)
     if not result.answer:
         return Reply(UNKNOWN)
     cited = {candidate.id: candidate.sources for candidate in result.candidates}
     return Reply(result.answer, _links(source for name in result.citations for source in cited.get(name, [])))
 
 
-async def _forget(profile: Profile, words: str) -> Reply:
+async def _forget(scope: Scope, words: str) -> Reply:
     """Forgets a memory only when the words leave no doubt which is meant."""
     name = words.strip("`. ")
     if not is_digest(name):
-        found = (await profile.recall(words, answer=False)).candidates
+        found = (await scope.home.recall(words, answer=False, sessions=scope.sessions)).candidates
         memories = [
             candidate for candidate in found if candidate.kind == "memory" and candidate.status == "current"
         ]
@@ -81,7 +89,7 @@ async def _forget(profile: Profile, words: str) -> Reply:
             )
         name = meant[0].id
     try:
-        memory = await profile.forget(name)
+        memory = await scope.home.forget(name, sessions=scope.sessions)
     except NotFound:
         return Reply("I have no memory with that id.")
     return Reply(f"Forgotten: {memory.content}", _links(memory.sources))

@@ -4,58 +4,53 @@ import asyncio
 import html
 import logging
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
-from contextlib import aclosing
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable
+from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
 
 import aiohttp
-from slack_sdk.errors import SlackApiError
-from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
+import orjson
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
-from slack_sdk.web.async_client import AsyncWebClient
 
 from backscroll.bots.platform import CatchUpNeeded, Change, Channel, Deleted, Posted, Reply, Request
 from backscroll.bots.progress import Progress
 from backscroll.bots.replies import reads_as_request
+from backscroll.bots.slack_api import SlackApi
 from backscroll.bots.slack_history import HistoryTracker
-from backscroll.model.errors import InvalidInput, NotFound, Unauthorized, Unavailable
+from backscroll.bots.slack_members import Members
+from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.message import Message
 from backscroll.sources.reader import Skip
 from backscroll.sources.slack_message import SlackMessage, SlackUser, Workspace, session_of
 
 log = logging.getLogger(__name__)
 
-_PAGE_ITEMS = 200
 _CHANNELS_AT_ONCE = 2
-_RATE_LIMIT_RETRIES = 20
-_CONVERSATIONS = "public_channel,private_channel,mpim,im"
-_REFUSALS = (
-    "invalid_auth",
-    "not_authed",
-    "account_inactive",
-    "token_revoked",
-    "token_expired",
-    "missing_scope",
-    "not_allowed_token_type",
-)
-_PASSING = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_GROUPS = "public_channel,private_channel,mpim"
+_CLOSED = ("is_private", "is_im", "is_mpim")
+# Slack replaces a socket every few hours. If the next is slow in coming, it was an outage.
+_REFRESH_SECONDS = 60
+_COMPARE_EVERY_SECONDS = 24 * 3600
 
 
 class Slack:
     def __init__(self, bot_token: str, app_token: str, api_url: str, user_token: str | None = None) -> None:
-        self._user_token = user_token
-        self._app_token = app_token
-        self._web = AsyncWebClient(bot_token, base_url=api_url.rstrip("/") + "/")
-        self._web.retry_handlers.append(AsyncRateLimitErrorRetryHandler(_RATE_LIMIT_RETRIES))
+        self._api = SlackApi(bot_token, app_token, api_url, user_token)
+        self._members = Members(self._api)
         self._workspace = Workspace()
         self._user_id = ""
         self._bot_id = ""
         self._channels: dict[str, dict[str, Any]] = {}
         self._reading = asyncio.Semaphore(_CHANNELS_AT_ONCE)
+        self._newest: dict[str, float] = {}
+        """The time of the latest message seen in each channel."""
+        self._unread_since: dict[str, float] = {}
+        """How far back each channel's next catching-up has to go. With 0, or no entry, all the way."""
 
     async def sign_in(self) -> str:
-        me = await self._call("auth.test")
+        me = await self._api.call("auth.test")
         self._user_id, self._bot_id, self._workspace.url = me["user_id"], me.get("bot_id", ""), me["url"]
         return f"slack {me['team_id']} {self._user_id}"
 
@@ -68,20 +63,35 @@ class Slack:
             if "envelope_id" in frame:
                 await socket.send_socket_mode_response({"envelope_id": frame["envelope_id"]})
 
+        async def receive_raw(raw: aiohttp.WSMessage) -> None:
+            # The SDK acts on this frame, and does not pass it on.
+            if '"disconnect"' in raw.data and (frame := orjson.loads(raw.data)).get("type") == "disconnect":
+                frames.put_nowait(frame)
+
         # The SDK would try a bad token for ever.
-        url = (await self._call("apps.connections.open", token=self._app_token))["url"]
-        socket = SocketModeClient(self._app_token, web_client=self._web)
+        url = (await self._api.call("apps.connections.open", token=self._api.app_token))["url"]
+        socket = SocketModeClient(self._api.app_token, web_client=self._api.web)
         socket.wss_uri = url
         socket.message_listeners.append(receive)
+        socket.on_message_listeners.append(receive_raw)
+        seen: dict[str, float] = {}
+        refresh_ends = compared = 0.0
         try:
             await socket.connect()  # type: ignore[no-untyped-call]
             while True:
-                frame = await frames.get()
-                if frame.get("type") == "hello":
+                frame, now = await frames.get(), time.time()
+                if frame.get("type") == "disconnect" and now > refresh_ends:
+                    seen, refresh_ends = dict(self._newest), now + _REFRESH_SECONDS
+                elif frame.get("type") == "hello":
                     # Every connection opens with this, and Slack does not replay what fell between two.
-                    async for page in self._pages("users.conversations", "channels", types=_CONVERSATIONS):
-                        for listed in page:
-                            yield CatchUpNeeded(listed["id"])
+                    routine, refresh_ends = now < refresh_ends, 0.0
+                    if not routine or now > compared + _COMPARE_EVERY_SECONDS:
+                        seen, compared = {}, now
+                    for listed in await self._api.all(
+                        "users.conversations", "channels", types=f"{_GROUPS},im"
+                    ):
+                        self._mark_unread(listed["id"], seen.get(listed["id"], 0))
+                        yield CatchUpNeeded(listed["id"], routine)
                 elif frame.get("type") == "events_api":
                     for change in await self._on_event(frame["payload"], progress):
                         yield change
@@ -94,8 +104,8 @@ class Slack:
                 ("conversations.replies", {"ts": thread}) if thread else ("conversations.history", {})
             )
             try:
-                async for page in self._pages(method, "messages", channel=channel_id, **where):
-                    yield _parsed(page)
+                async for page in self._api.pages(method, "messages", channel=channel_id, **where):
+                    yield self._noted(channel_id, _parsed(page))
             except NotFound as error:
                 # A thread can be deleted between the reading of its opening and of its replies.
                 if not str(error).endswith("thread_not_found"):
@@ -103,16 +113,21 @@ class Slack:
 
         # Requests are answered last, from the whole history, and so may be pending though seen before.
         requests: list[Request] = []
+        since = self._unread_since.pop(channel_id, 0)
         differences = HistoryTracker(progress, channel_id).differences(
-            pages, partial(self._is_request, channel_id)
+            pages, partial(self._is_request, channel_id), since
         )
-        async with self._reading, aclosing(differences):
-            channel = await self._channel(channel_id, refresh=True)
-            async for messages, gone in differences:
-                changes = await self._changes(channel, messages)
-                requests += [change for change in changes if isinstance(change, Request)]
-                yield [change for change in changes if not isinstance(change, Request)]
-                yield [Deleted(channel, ts) for ts in gone]
+        try:
+            async with self._reading, aclosing(differences):
+                channel = await self._channel(channel_id, refresh=True)
+                async for messages, gone in differences:
+                    changes = await self._changes(channel, messages)
+                    requests += [change for change in changes if isinstance(change, Request)]
+                    yield [change for change in changes if not isinstance(change, Request)]
+                    yield [Deleted(channel, ts) for ts in gone]
+        except BaseException:
+            self._mark_unread(channel_id, since)
+            raise
         yield [*sorted(requests, key=lambda request: float(request.message.external_id or 0))]
         log.info("caught up with %s", channel_id)
 
@@ -121,7 +136,7 @@ class Slack:
             f"<{_escaped(link.url)}|{_escaped(link.label)}>" if link.url else _escaped(link.label)
             for link in reply.links
         ]
-        await self._call(
+        await self._api.call(
             "chat.postMessage",
             channel=request.channel.id,
             thread_ts=request.message.thread_id or request.message.external_id,
@@ -131,14 +146,43 @@ class Slack:
             unfurl_media="false",
         )
 
+    async def askers_channels(self, request: Request) -> list[Channel] | None:
+        if not self._channels[request.channel.id].get("is_im"):
+            return None
+        asker = str(request.message.author_id)
+        try:
+            joined = await self._api.all("users.conversations", "channels", user=asker, types=_GROUPS)
+        except NotFound as error:
+            log.warning("%s", error)
+            return []
+        return [_as_channel(info) for info in joined if not info.get("is_im")]
+
+    async def has_outsiders(self, channel: Channel) -> bool:
+        return await self._members.has_outsiders(await self._describe(channel.id))
+
+    async def public_channels(self, channel_ids: Collection[str]) -> list[Channel]:
+        joined = await self._api.all("users.conversations", "channels", types=_GROUPS)
+        for channel_id in set(channel_ids) - {info["id"] for info in joined}:
+            with suppress(NotFound):
+                joined.append(await self._describe(channel_id))
+        return [_as_channel(info) for info in joined if not any(map(info.get, _CLOSED))]
+
     async def close(self) -> None:
         """The Web API client holds no connection between calls."""
+
+    def _mark_unread(self, channel_id: str, since: float) -> None:
+        self._unread_since[channel_id] = min(since, self._unread_since.get(channel_id, since))
+
+    def _noted(self, channel_id: str, messages: list[SlackMessage]) -> list[SlackMessage]:
+        self._newest[channel_id] = max([self._newest.get(channel_id, 0), *(float(m.ts) for m in messages)])
+        return messages
 
     async def _on_event(
         self, payload: dict[str, Any], progress: Progress
     ) -> Iterable[Change | CatchUpNeeded]:
         event = payload["event"]
         if event["type"] == "member_joined_channel" and event.get("user") == self._user_id:
+            self._mark_unread(event["channel"], 0)
             return [CatchUpNeeded(event["channel"])]
         if event["type"] != "message":
             return []
@@ -153,7 +197,7 @@ class Slack:
         if event.get("subtype") == "message_deleted":
             return [Deleted(channel, event.get("deleted_ts") or event["previous_message"]["ts"])]
         messages = _parsed([event["message"] if event.get("subtype") == "message_changed" else event])
-        for message in messages:
+        for message in self._noted(channel.id, messages):
             HistoryTracker(progress, channel.id).note_seen(message)
         changes = await self._changes(channel, messages)
         # A link's preview or a reply changes a message too, and is no reason to answer it.
@@ -169,6 +213,8 @@ class Slack:
             if message.user == self._user_id or message.bot_id == self._bot_id:
                 continue
             await self._learn_names(filter(None, [message.user, *message.mentioned]))
+            if message.bot_id and not (message.user or message.app_name):
+                await self._learn_app(message.bot_id)
             try:
                 ours = self._workspace.convert(channel.id, message)
             except InvalidInput as error:
@@ -191,51 +237,34 @@ class Slack:
         return self._user_id in message.mentioned or (is_direct and reads_as_request(message.text or ""))
 
     async def _channel(self, channel_id: str, refresh: bool = False) -> Channel:
-        info = self._channels.get(channel_id)
-        if refresh or not info:
-            info = self._channels[channel_id] = (await self._call("conversations.info", channel=channel_id))[
-                "channel"
-            ]
-        # People from outside the workspace read a Slack Connect channel.
-        private = any(info.get(flag) for flag in ("is_private", "is_im", "is_mpim", "is_ext_shared"))
-        self._workspace.channels[channel_id] = channel_id if private else info.get("name", channel_id)
-        return Channel(channel_id, session_of(channel_id), private)
+        info = (None if refresh else self._channels.get(channel_id)) or await self._describe(channel_id)
+        channel = _as_channel(info)
+        self._workspace.channels[channel_id] = channel_id if channel.private else info.get("name", channel_id)
+        return channel
+
+    async def _describe(self, channel_id: str) -> dict[str, Any]:
+        self._channels[channel_id] = (await self._api.call("conversations.info", channel=channel_id))[
+            "channel"
+        ]
+        return self._channels[channel_id]
+
+    async def _learn_app(self, bot_id: str) -> None:
+        if bot_id not in self._workspace.apps:
+            with suppress(NotFound):
+                self._workspace.apps[bot_id] = (await self._api.call("bots.info", bot=bot_id))["bot"]["name"]
 
     async def _learn_names(self, user_ids: Iterable[str]) -> None:
         for user_id in set(user_ids) - self._workspace.users.keys():
             try:
-                user = (await self._call("users.info", user=user_id))["user"]
+                user = (await self._api.call("users.info", user=user_id))["user"]
             except NotFound:
                 user = {"id": user_id}
             self._workspace.users[user_id] = SlackUser.parse(user)
 
-    async def _pages(self, method: str, key: str, **arguments: str) -> AsyncIterator[list[dict[str, Any]]]:
-        cursor = None
-        while True:
-            page = await self._call(method, None, limit=_PAGE_ITEMS, cursor=cursor, **arguments)
-            yield page[key]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
-                return
 
-    async def _call(self, method: str, token: str | None = None, **arguments: object) -> Any:
-        try:
-            given = {name: value for name, value in arguments.items() if value is not None}
-            return (
-                await self._web.api_call(method, data=given, params={"token": token} if token else None)
-            ).data
-        except SlackApiError as error:
-            body = getattr(error.response, "data", None)
-            code = body.get("error") if isinstance(body, dict) else None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unavailable(f"Slack cannot be reached: {str(error) or 'timed out'}") from None
-        if code in _REFUSALS:
-            # By Slack's reference, a bot's token may be refused the threads of a channel.
-            if method == "conversations.replies" and self._user_token and not token:
-                return await self._call(method, self._user_token, **arguments)
-            whose = "bot" if not token else "app" if token == self._app_token else "user"
-            raise Unauthorized(f"Slack refused the {whose} token for {method}: {code}; see docs/bots.md")
-        kind = Unavailable if code is None or code in _PASSING else NotFound
-        raise kind(f"Slack's {method} failed: {code or 'no answer'}")
+def _as_channel(info: dict[str, Any]) -> Channel:
+    # People from outside the workspace read a Slack Connect channel.
+    return Channel(info["id"], session_of(info["id"]), any(map(info.get, (*_CLOSED, "is_ext_shared"))))
 
 
 def _parsed(page: list[dict[str, Any]]) -> list[SlackMessage]:

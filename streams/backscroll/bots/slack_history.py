@@ -10,6 +10,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 
 from backscroll.bots.progress import Progress
 from backscroll.model.ids import digest
+from backscroll.sources.slack_blocks import block_text
 from backscroll.sources.slack_message import SlackMessage
 
 # An edit to a reply leaves no trace on its thread, and reading a thread costs a call.
@@ -32,14 +33,19 @@ class HistoryTracker:
         self._progress.put(self._messages, {_key(message): ""})
 
     async def differences(
-        self, pages: Pages, always: Callable[[SlackMessage], bool]
+        self, pages: Pages, always: Callable[[SlackMessage], bool], since: float
     ) -> AsyncGenerator[tuple[list[SlackMessage], list[str]], None]:
-        """Messages that are new, changed or `always` wanted, and the ids of those that are gone."""
+        """Messages that are new, changed or `always` wanted, and the ids of those that are gone.
+
+        It reads back as far as the page that reaches `since`, and with 0 to the beginning.
+        """
         # Taken first, so that a message that arrives meanwhile is not thought to be missing.
         unseen: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for key, mark in self._progress.all(self._messages).items():
             unseen[key.partition("/")[0]][key] = mark
         oldest = float("inf")
+        # What is old, and older than all that Slack shows, was hidden by the plan's limit and not deleted.
+        shown_from = time.time() - _ALWAYS_SHOWN_SECONDS
 
         def changed(page: list[SlackMessage]) -> list[SlackMessage]:
             return [
@@ -53,7 +59,7 @@ class HistoryTracker:
             yield (fresh := changed(openings)), []
             self._record(fresh)
             for opening in filter(lambda message: message.reply_count, openings):
-                if self._is_quiet(opening):
+                if self._is_quiet(opening, 0 if since else _ACTIVE_THREAD_SECONDS):
                     del unseen[opening.ts]
                     continue
                 async for replies in pages(opening.ts):
@@ -62,18 +68,18 @@ class HistoryTracker:
                 yield [], _ids(gone := list(unseen.pop(opening.ts)))
                 self._progress.drop(self._messages, gone)
                 self._progress.put(self._threads, {opening.ts: _thread_mark(opening)})
+            if oldest <= since:
+                shown_from = oldest
+                break
 
-        # What is old, and older than all that Slack shows, was hidden by the plan's limit and not deleted.
-        shown_from = min(oldest, time.time() - _ALWAYS_SHOWN_SECONDS)
+        shown_from = min(oldest, shown_from)
         gone = [key for thread, keys in unseen.items() if float(thread) >= shown_from for key in keys]
         yield [], _ids(gone)
         self._progress.drop(self._messages, gone)
 
-    def _is_quiet(self, opening: SlackMessage) -> bool:
+    def _is_quiet(self, opening: SlackMessage, seconds: float) -> bool:
         age = time.time() - float(opening.latest_reply or "inf")
-        return age > _ACTIVE_THREAD_SECONDS and self._progress.get(self._threads, opening.ts) == _thread_mark(
-            opening
-        )
+        return age > seconds and self._progress.get(self._threads, opening.ts) == _thread_mark(opening)
 
     def _record(self, messages: list[SlackMessage]) -> None:
         self._progress.put(self._messages, {_key(message): _mark(message) for message in messages})
@@ -89,9 +95,10 @@ def _ids(keys: list[str]) -> list[str]:
 
 def _mark(message: SlackMessage) -> str:
     # An app can update its message without marking it edited.
-    return digest(message.subtype, message.text, message.edited.ts.isoformat() if message.edited else None)[
-        :8
-    ]
+    fields = [message.subtype, message.text, message.edited.ts.isoformat() if message.edited else None]
+    if message.bot_id or message.attachments:
+        fields += [block_text(message.blocks), *(card.words for card in message.attachments or [])]
+    return digest(*fields)[:8]
 
 
 def _thread_mark(opening: SlackMessage) -> str:

@@ -14,6 +14,7 @@ from backscroll.bots.platform import CatchUpNeeded, Change, Channel, Deleted, Pl
 from backscroll.bots.profile_router import ProfileRouter
 from backscroll.bots.progress import Progress
 from backscroll.bots.replies import respond
+from backscroll.bots.scope import scope_of
 from backscroll.client.connection import Client
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.errors import BackscrollError, NotFound, Unauthorized, Unavailable
@@ -37,7 +38,9 @@ async def watch(
         with closing(Progress(progress_file(account))) as progress:
             log.info("watching as %s", account)
             async with asyncio.TaskGroup() as tasks:
-                await _Watcher(platform, ProfileRouter(client, progress, shared), progress, tasks).run()
+                await _Watcher(
+                    platform, client, ProfileRouter(client, progress, shared), progress, tasks
+                ).run()
     except* BackscrollError as errors:
         raise errors.exceptions[0] from None
     finally:
@@ -55,13 +58,20 @@ async def _with_retries(work: Callable[[], Awaitable[object]]) -> None:
 
 class _Watcher:
     def __init__(
-        self, platform: Platform, router: ProfileRouter, progress: Progress, tasks: asyncio.TaskGroup
+        self,
+        platform: Platform,
+        client: Client,
+        router: ProfileRouter,
+        progress: Progress,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self._platform = platform
+        self._client = client
         self._router = router
         self._progress = progress
         self._tasks = tasks
         self._behind: set[str] = set()
+        self._awaited: set[str] = set()
         self._reading: dict[str, asyncio.Task[None]] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         # Requests from before the first run were answered by an earlier bot, or are stale.
@@ -78,14 +88,16 @@ class _Watcher:
         async with aclosing(self._platform.listen(self._progress)) as events:
             async for event in events:
                 if isinstance(event, CatchUpNeeded):
-                    self._schedule(event.channel_id)
+                    self._schedule(event.channel_id, event.routine)
                 elif isinstance(event, Request):
                     self._tasks.create_task(self._serve_live(event))
                 else:
                     await _with_retries(partial(self._store, [event]))
 
-    def _schedule(self, channel_id: str) -> None:
+    def _schedule(self, channel_id: str, routine: bool) -> None:
         self._behind.add(channel_id)
+        if not routine:
+            self._awaited.add(channel_id)
         if channel_id not in self._reading:
             self._reading[channel_id] = self._tasks.create_task(self._keep_up(channel_id))
 
@@ -94,6 +106,7 @@ class _Watcher:
             self._behind.remove(channel_id)
             await _with_retries(partial(self._catch_up, channel_id))
         del self._reading[channel_id]
+        self._awaited.discard(channel_id)
 
     async def _catch_up(self, channel_id: str) -> None:
         async with aclosing(self._platform.catch_up(channel_id, self._progress)) as pages:
@@ -115,7 +128,8 @@ class _Watcher:
 
     async def _serve_live(self, request: Request) -> None:
         unread = False
-        if reading := self._reading.get(request.channel.id):
+        if request.channel.id in self._awaited:
+            reading = self._reading[request.channel.id]
             unread = bool((await asyncio.wait([reading], timeout=_HISTORY_WAIT_SECONDS))[1])
         await self._serve(request, unread)
 
@@ -130,7 +144,8 @@ class _Watcher:
                 if request.message.edited_at:
                     # Before the mention was added it was stored, and would now be its own evidence.
                     await self._router.delete(channel, name)
-                reply = await respond(self._router.profile(channel), request)
+                scope = await scope_of(request, self._platform, self._router)
+                reply = await respond(self._client, scope, request)
             except Unauthorized:
                 raise
             except BackscrollError as error:
