@@ -31,7 +31,9 @@ from benchmarks.retrieval.sitting import sit, sit_mem0, study, without
 CREDITS = """\
 Recall@k is a retrieval score, not answer accuracy. Credit the data wherever you print a figure from it:
 LoCoMo: Maharana, Lee, Tulyakov, Bansal, Barbieri and Fang, ACL 2024 (CC BY-NC 4.0).
-BEAM: Tavakoli et al., arXiv:2510.27246. LongMemEval: Wu, Wang, Yu, Zhang, Chang and Yu, ICLR 2025."""
+BEAM: Tavakoli et al., arXiv:2510.27246. LongMemEval: Wu, Wang, Yu, Zhang, Chang and Yu, ICLR 2025.
+REALTALK: Lee, Maharana, Pujara, Ren and Barbieri, arXiv:2502.13270.
+Channel: messages from Kummerfeld et al., ACL 2019 (CC BY 4.0); the questions are model-labelled."""
 KEPT_NAMESPACE = "exams"
 
 

@@ -31,7 +31,11 @@ async def sit(profile: Profile, questions: Sequence[Question], *, answer: bool =
         seconds = time.perf_counter() - start
         sources = {s.id: s.external_id for candidate in result.candidates for s in candidate.sources}
         context = sum(len(candidate.content) for candidate in result.candidates[:HEADLINE_DEPTH])
-        attempts.append(Attempt(question, list(sources.values()), context, seconds, result.answer))
+        by_id = {candidate.id: candidate for candidate in result.candidates}
+        cited = list(dict.fromkeys(s.external_id for id in result.citations for s in by_id[id].sources))
+        attempts.append(
+            Attempt(question, list(sources.values()), context, seconds, result.answer, cited=cited)
+        )
     return attempts
 
 

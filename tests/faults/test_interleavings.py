@@ -14,8 +14,8 @@ async def test_a_result_that_was_stored_before_a_crash_is_applied_before_an_earl
         result = await call()
         if name == "write":
             rig.watcher = None
-            await team.workspace.refresh()
-            if any(chunk.result for chunk in await team.workspace.records.scan(ChunkRecord)):
+            await team.context.refresh()
+            if any(chunk.result for chunk in await team.context.records.scan(ChunkRecord)):
                 raise Unavailable("crashed")
             rig.watcher = crash_once_stored
         return result

@@ -31,7 +31,8 @@ _READ_CHARACTERS = 32_000
 _MOST_THREADS = 4
 _THREADS = min(os.cpu_count() or 1, _MOST_THREADS)
 
-_BACKGROUND_NICENESS = 10
+# About a quarter of a contested core. Any less, and a busy machine would all but stop embedding.
+_BACKGROUND_NICENESS = 5
 
 
 def _lower_priority() -> None:

@@ -1,4 +1,4 @@
-"""Retrieval in three round trips: the channels, the replies to their best hits, and the best records."""
+"""Retrieval in three round trips: the channels, the exchanges of their best hits, and the best records."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,12 +9,15 @@ from operator import attrgetter
 from backscroll.inference.embedder import Embedder
 from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import Candidate
+from backscroll.model.requests import Recall
 from backscroll.recall.rank import candidates, signals
+from backscroll.recall.rank.exchanges import Speakers, add_exchange_signals
 from backscroll.recall.rank.fusion import FusedHit, fuse, fused_for
-from backscroll.recall.rank.loading import load_hits
+from backscroll.recall.rank.loading import LoadedHit, load_hits
 from backscroll.recall.rank.relevance import Relevance
 from backscroll.recall.search import channels
 from backscroll.recall.search.analysis import Analysis
+from backscroll.recall.search.exchanges import search_around
 from backscroll.recall.search.question import Question, prepare
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
@@ -23,6 +26,7 @@ __all__ = ["Question", "RankedHit", "prepare", "retrieve"]
 
 # As shares of the channels' depth.
 EXPANDED = 0.3
+ANCHORS = 0.16
 LOADED = 0.5
 # Folding and deletions leave fewer candidates than there were hits.
 SPARE_HITS = 10
@@ -42,25 +46,45 @@ async def retrieve(
 ) -> list[RankedHit]:
     """The best evidence, best first."""
     request = question.request
-    depth = channels.depth(request)
-    by_channel = await channels.search_channels(records, question, analysis, embedder)
-    fused_hits = fuse(by_channel, analysis.topic_keys, depth)
-
-    expanded = _best(fused_hits.values(), "match", int(depth * EXPANDED))
-    for reply in await channels.search_replies(records, request, [fused.id for fused in expanded]):
-        fused_for(fused_hits, reply.id, reply)
-    signals.add_context_signals(fused_hits)
-    signals.add_feature_signals(fused_hits, question, analysis)
-
-    best = _best(fused_hits.values(), "score", max(int(depth * LOADED), request.limit + SPARE_HITS))
-    query_terms = QueryTerms(question.subject_terms(analysis.terms))
-    loaded = await load_hits(records, best, request, query_terms)
-    candidates.add_text_signals(loaded, question, query_terms)
-    is_relevant = Relevance(question, query_terms, loaded)
+    count = max(int(channels.depth(request) * LOADED), request.limit + SPARE_HITS)
+    loaded = await score_hits(records, question, analysis, embedder, count)
+    is_relevant = Relevance(question, QueryTerms(question.subject_terms(analysis.terms)), loaded)
     return [
         RankedHit(candidates.to_candidate(hit, score), hit.record, is_relevant(hit))
         for hit, score in islice(candidates.ranked(loaded), request.limit)
     ]
+
+
+async def score_hits(
+    records: Collection, question: Question, analysis: Analysis, embedder: Embedder, count: int
+) -> list[LoadedHit]:
+    """About `count` of the best hits, loaded and with all their signals."""
+    request = question.request
+    by_channel = await channels.search_channels(records, question, analysis, embedder)
+    fused_hits = fuse(by_channel, analysis.topic_keys, channels.depth(request))
+    await _add_exchanges(records, request, fused_hits)
+    signals.add_feature_signals(fused_hits, question, analysis)
+
+    query_terms = QueryTerms(question.subject_terms(analysis.terms))
+    loaded = await load_hits(records, _best(fused_hits.values(), "score", count), request, query_terms)
+    candidates.add_text_signals(loaded, question, query_terms)
+    return loaded
+
+
+async def _add_exchanges(records: Collection, request: Recall, fused_hits: dict[str, FusedHit]) -> None:
+    depth = channels.depth(request)
+    best = _best(fused_hits.values(), "match", int(depth * EXPANDED))
+    # In a dialogue the next lines are the exchange. In a crowd it has to be looked for by name.
+    speakers = Speakers(fused.features for fused in fused_hits.values())
+    anchors = {
+        fused.id: fused.features
+        for fused in best[: int(depth * ANCHORS)]
+        if "name" in fused.features and speakers.is_crowded(fused.features)
+    }
+    replies, around = await search_around(records, request, [fused.id for fused in best], anchors)
+    for reply in replies:
+        fused_for(fused_hits, reply.id, reply)
+    add_exchange_signals(fused_hits, around)
 
 
 def _best(fused_hits: Iterable[FusedHit], by: str, count: int) -> list[FusedHit]:

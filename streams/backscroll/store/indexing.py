@@ -110,7 +110,12 @@ def _index_message(message: MessageRecord, document: Document) -> None:
     if message.role == "user":
         found.append(tags.BY_PERSON)
     document.terms = index_terms(message.visible)
-    document.features = orjson.dumps(rank_features.of_message(message)).decode()
+    features = rank_features.of_message(message)
+    if "name" in features:
+        found += {rank_features.party_tag(features, n) for n in (features["name"], *features.get("to", ()))}
+    if "parent" in features:
+        found.append(tags.answers(features["parent"]))
+    document.features = orjson.dumps(features).decode()
 
 
 def _index_memory(memory: MemoryRecord, document: Document) -> None:

@@ -5,13 +5,16 @@ from functools import lru_cache
 from typing import Required, TypedDict
 from zlib import crc32
 
+from backscroll.language.addressing import addressees, call_name
 from backscroll.language.dates import find_dates
 from backscroll.language.folding import MARKS, fold
 from backscroll.language.questions import asks, is_bare_question
 from backscroll.language.topic_keys import ANONYMOUS, Speaker, untagged_topic
 from backscroll.model.clock import day_of
-from backscroll.model.ids import digest
+from backscroll.model.ids import digest, named_message_id
 from backscroll.model.message import Role
+from backscroll.rules.thanks import is_thanks
+from backscroll.store import tags
 from backscroll.store.records import MemoryRecord, MessageRecord, Origin
 
 NAME_WORD = re.compile(rf"[\w{MARKS}]+(?:-\w+)*")
@@ -35,6 +38,10 @@ class RankFeatures(TypedDict, total=False):
     size: Required[int]
     checksum: Required[int]
     """Of the text, to tell repeats."""
+    arrival: str
+    """Orders messages of one timestamp."""
+    name: int
+    """The author's call name. Like the names in `to` it is a checksum, since those may be any word."""
     by: str
     """The folded words of the author's name."""
     about: list[tuple[int, int]]
@@ -43,6 +50,14 @@ class RankFeatures(TypedDict, total=False):
     # Of a message
     role: Role
     follows: tuple[str, ...]
+    parent: str
+    """The id of the message that the platform says it answers, or else of its thread's first."""
+    thread: str
+    to: list[int]
+    """Those whom it may address."""
+    directed: bool
+    """It surely does."""
+    thanks: bool
     opens: bool
     """Nothing comes before it in its session or thread."""
     asks: bool
@@ -60,6 +75,15 @@ def name_words(author: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(NAME_WORD.findall(fold(author or ""))))[:_NAME_WORDS]
 
 
+def name_key(name: str) -> int:
+    return crc32(call_name(name).encode(errors="replace"))
+
+
+def party_tag(features: RankFeatures, name: int) -> str:
+    """Finds what that person said or was told, in the message's thread or session."""
+    return tags.party(features.get("thread", features["session"]), name)
+
+
 def of_message(message: MessageRecord) -> RankFeatures:
     text = message.visible
     features = _of_origin(message, text)
@@ -69,6 +93,18 @@ def of_message(message: MessageRecord) -> RankFeatures:
         features["follows"] = message.follows
     elif message.chunk:
         features["opens"] = True
+    if parent := message.reply_to or message.thread_id:
+        features["parent"] = named_message_id(message.session_id, parent)
+    if message.thread_id:
+        features["thread"] = digest(message.session_id, message.thread_id)[:8]
+    if message.author:
+        names, directed = addressees(text)
+        if names:
+            features["to"] = [name_key(name) for name in names]
+        if directed:
+            features["directed"] = True
+        if is_thanks(text):
+            features["thanks"] = True
     if asks(text):
         features["asks"] = True
         if is_bare_question(text):
@@ -100,8 +136,11 @@ def _of_origin(origin: Origin, text: str) -> RankFeatures:
         day=day_of(origin.said_at, origin.utc_offset),
         session=_session_key(origin.session_id),
         size=len(text),
+        arrival=origin.arrival,
         checksum=crc32(text.encode(errors="replace")),
     )
+    if origin.author:
+        features["name"] = name_key(origin.author)
     if words := name_words(origin.author):
         features["by"] = " ".join(words)
     return features

@@ -52,6 +52,14 @@ def follows(message_id: str) -> str:
     return f"follows:{message_id}"
 
 
+def answers(message_id: str) -> str:
+    return f"answers:{message_id}"
+
+
+def party(place: str, name: int) -> str:
+    return f"party:{place}:{name:x}"
+
+
 def speaker(word: str) -> str:
     """One folded word of the author's name."""
     return f"speaker:{word}"

@@ -18,6 +18,7 @@ from backscroll.model.wire import quote_value
 from backscroll.recall.joined import JoinedView
 from backscroll.recall.pipeline import recall
 from backscroll.recall.summary import summary
+from backscroll.recall.surrounding import surrounding
 from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord, MessageRecord
@@ -135,17 +136,9 @@ def _shown(message: MessageRecord, content: str) -> StoredMessage:
 @handles(Context)
 async def context(call: Call, request: Context) -> MessagePage:
     message = await find_message(call.profile, request.id)
-    before: list[MessageRecord] = []
-    after: list[MessageRecord] = []
-    if request.around and not message.remembered:
-        scan, thread = call.profile.records.scan, tags.thread(message.session_id, message.thread_id)
-        before = await scan(
-            MessageRecord, thread, before=message.position, limit=request.around, descending=True
-        )
-        after = await scan(MessageRecord, thread, after=message.position, limit=request.around)
     return MessagePage(
         messages=[
             _shown(m, m.visible if m is message else m.visible[:EXCERPT_BYTES])
-            for m in [*reversed(before), message, *after]
+            for m in await surrounding(call.profile.records, message, request.around)
         ]
     )

@@ -12,6 +12,7 @@ from backscroll.model.memory import Candidate, Source
 from backscroll.recall.rank.loading import LoadedHit
 from backscroll.recall.search.question import Question
 from backscroll.recall.weights import WEIGHTS
+from backscroll.rules.reports import report_share
 from backscroll.store.records import MemoryRecord
 
 SOURCES_SHOWN = 3
@@ -25,15 +26,18 @@ def add_text_signals(hits: Sequence[LoadedHit], question: Question, query_terms:
     # A term that most of the best hits hold does little to tell them apart.
     rarity = {stem: math.log(1 + len(hits) / (holders[stem] or 1)) for stem in query_terms.stems}
     total = sum(rarity.values()) or 1
+    held = {hit.fused.id: hit.held for hit in hits}
     for hit in hits:
         signals = hit.fused.signals
         signals["coverage"] = sum(rarity[stem] for stem in hit.held) / total
+        # A short reply is found through the words of what it answers.
+        before = hit.fused.answers or next(iter(hit.fused.features.get("follows", ())), "")
+        signals["context"] = sum(rarity[stem] for stem in held.get(before, frozenset()) - hit.held) / total
+        signals["report"] = report_share(hit.text)
         if hit.status != "current":
             signals["outdated"] = 1
         if question.speakers and not signals.get("named") and _speaks_of(hit.text, question):
             signals["named"] = 1
-            # The speaker channel could not find it, though it is as much about them.
-            signals["mention"] = hit.fused.strengths.get("message_vector", 0)
 
 
 def _speaks_of(text: str, question: Question) -> bool:

@@ -1,6 +1,6 @@
-"""Fuses the channels' hits into hits: one for each message, with the memories that cite it folded in."""
+"""Fuses the channels' hits into one for each message, with the memories that cite it folded in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import cast
@@ -42,6 +42,10 @@ class FusedHit:
     match: float = 0
     """The weighed strengths."""
     signals: dict[str, float] = field(default_factory=dict)
+    addressees: Set[int] = frozenset()
+    """Those whom it addresses, in a session with more than two speakers."""
+    answers: str | None = None
+    """The id of the hit that it is a reply to."""
 
     @property
     def score(self) -> float:
@@ -90,6 +94,12 @@ def fused_for(fused_hits: dict[str, FusedHit], message_id: str, hit: Hit) -> Fus
     if message_id not in fused_hits:
         fused_hits[message_id] = FusedHit(message_id, cast(RankFeatures, hit.features), ChannelRanks())
     return fused_hits[message_id]
+
+
+def shares_of_best(fused_hits: Mapping[str, FusedHit]) -> dict[str, float]:
+    """Each hit's match, from 0 to 1."""
+    best = max((fused.match for fused in fused_hits.values()), default=0) or 1
+    return {id: fused.match / best for id, fused in fused_hits.items()}
 
 
 def _graded(scores: Mapping[str, float], depth: int) -> Iterator[tuple[str, float]]:

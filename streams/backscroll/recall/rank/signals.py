@@ -5,48 +5,18 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from backscroll.recall.rank.fusion import FusedHit
+from backscroll.recall.rank.fusion import FusedHit, shares_of_best
 from backscroll.recall.search.analysis import Analysis
 from backscroll.recall.search.channels import TOLD_WITHIN_DAYS
 from backscroll.recall.search.question import Name, Question
-from backscroll.store.rank_features import RankFeatures
+from backscroll.store.rank_features import RankFeatures, name_key
 
 SLIGHT_CHARACTERS = 15
 SUBSTANTIAL_CHARACTERS = 200
 NAMED_SECOND = 0.6
-"""In "What did Ana tell Bo?" it is Ana who speaks."""
+"""In "What did Ana tell Bo?" it is Ana who speaks. What is addressed to a person counts as much."""
 TOLD_LATER = 0.6
 _SESSION_CHANNELS = ("message_text", "message_vector")
-
-
-def add_context_signals(fused_hits: Mapping[str, FusedHit]) -> None:
-    """Each hit lends weight to the messages around it, and to its session."""
-    best = _best_match(fused_hits)
-    matches = {id: fused.match / best for id, fused in fused_hits.items()}
-    sessions = _sessions(fused_hits.values())
-
-    def give(fused: FusedHit, signal: str, lender: str) -> None:
-        if matches[lender] > fused.signals.get(signal, 0):
-            fused.signals[signal] = matches[lender]
-
-    for id, fused in fused_hits.items():
-        fused.signals["session"] = sessions[fused.features["session"]]
-        for distance, earlier_id in enumerate(fused.features.get("follows", ()), 1):
-            if not (earlier := fused_hits.get(earlier_id)):
-                continue
-            if distance == 1:
-                give(earlier, "neighbour", id)
-            if distance > 1 or not earlier.features.get("asks"):
-                give(fused, "neighbour", earlier_id)
-                continue
-            give(fused, "reply", earlier_id)
-            if earlier.features.get("bare"):
-                # Squared, since any question is somewhat like any other.
-                fused.signals["answer"] = matches[earlier_id] ** 2
-
-
-def _best_match(fused_hits: Mapping[str, FusedHit]) -> float:
-    return max((fused.match for fused in fused_hits.values()), default=0) or 1
 
 
 def _sessions(fused_hits: Collection[FusedHit]) -> dict[str, float]:
@@ -64,16 +34,19 @@ def _sessions(fused_hits: Collection[FusedHit]) -> dict[str, float]:
 
 def add_feature_signals(fused_hits: Mapping[str, FusedHit], question: Question, analysis: Analysis) -> None:
     periods = [(first.toordinal(), last.toordinal()) for first, last in analysis.dates]
-    best = _best_match(fused_hits)
-    for fused in fused_hits.values():
+    shares, sessions = shares_of_best(fused_hits), _sessions(fused_hits.values())
+    named = {name_key(name[0]) for name in question.speakers}
+    for id, fused in fused_hits.items():
         features, signals = fused.features, fused.signals
+        signals["session"] = sessions[features["session"]]
         signals["substance"] = _substance(features["size"])
         if question.speakers and "by" in features:
-            signals["named"] = _named(features["by"], question.speakers)
+            told = NAMED_SECOND * bool(named & fused.addressees)
+            signals["named"] = max(_named(features["by"], question.speakers), told)
         if periods:
             signals["date"] = max(_date(features, first, last) for first, last in periods)
         if analysis.about_time and "about" in features:
-            signals["dated"] = fused.match / best
+            signals["dated"] = shares[id]
         if role := features.get("role"):
             signals["assistant" if role == "assistant" else "machine"] = 1
         if features.get("opens"):

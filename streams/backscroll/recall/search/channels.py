@@ -27,7 +27,7 @@ async def search_channels(
     records: Collection, question: Question, analysis: Analysis, embedder: Embedder
 ) -> dict[str, list[Hit]]:
     request, vector = question.request, question.vector
-    limit, before = depth(request), _horizon(request)
+    limit, before = depth(request), horizon(request)
     messages, memories = Where("message", before=before), Where("memory", before=before)
     names = [tags.speaker(word) for name in question.speakers for word in name]
     searches = {
@@ -50,22 +50,14 @@ async def search_channels(
     return dict(zip(searches, await records.scope.search(list(searches.values())), strict=True))
 
 
-async def search_replies(records: Collection, request: Recall, message_ids: Sequence[str]) -> list[Hit]:
-    """The two messages after each of these, in its thread or session."""
-    if not message_ids:
-        return []
-    where = Where("message", [[tags.follows(id) for id in message_ids]], before=_horizon(request))
-    [hits] = await records.scope.search([Search(where, depth(request))])
-    return hits
-
-
-def _horizon(request: Recall) -> str | None:
+def horizon(request: Recall) -> str | None:
+    """The position before which everything must have been said."""
     return sortable(to_ms(request.as_of) + 1) if request.as_of else None
 
 
-def _said_during(periods: Sequence[tuple[date, date]], horizon: str | None) -> Where:
+def _said_during(periods: Sequence[tuple[date, date]], before: str | None) -> Where:
     first, last = min(first for first, _ in periods), max(last for _, last in periods)
     # A day more at each end, for the speaker's time zone.
     start = to_ms(datetime.combine(first, time(), UTC)) - DAY_MS
     end = sortable(to_ms(datetime.combine(last, time(), UTC)) + (TOLD_WITHIN_DAYS + 2) * DAY_MS)
-    return Where("message", after=sortable(start), before=min(end, horizon or end))
+    return Where("message", after=sortable(start), before=min(end, before or end))
