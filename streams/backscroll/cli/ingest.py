@@ -157,6 +157,8 @@ def _print_report(history: History, receipt: Receipt, status: Status, as_json: b
         shell.warn(f"{files[0]}{others}: {note.text}")
     if receipt.dropped:
         shell.warn(f'{receipt.dropped:,} entries of "metadata" or "replyTo" did not fit, and were left out')
+    if receipt.redated:
+        shell.warn(f"{receipt.redated:,} messages were dated more than a day ahead, and got the current time")
     if status.problem and (status.failed or status.blocked):
         shell.warn(f"backscroll: {status.problem}")
 

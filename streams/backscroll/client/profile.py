@@ -71,6 +71,7 @@ class Profile:
             total.duplicates += receipt.duplicates
             total.skipped += receipt.skipped
             total.dropped += receipt.dropped
+            total.redated += receipt.redated
             total.pending += receipt.pending
         total.session_id = total.session_id or session_id
         if wait:

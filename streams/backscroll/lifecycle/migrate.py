@@ -14,6 +14,7 @@ from backscroll.memories.chain_store import read_chains, update_chains
 from backscroll.memories.chains import marked_dirty, recited
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
+from backscroll.model.clock import credible
 from backscroll.model.errors import Unavailable
 from backscroll.store.collection import PAGE, Collection
 from backscroll.store.interface import FORMAT_VERSION, Where
@@ -78,7 +79,7 @@ async def _step(profile: ProfileContext, entry: ProfileRecord) -> None:
         await _derive_again(profile, [c.id for c in records if isinstance(c, ChainRecord) and not c.page_of])
     else:
         # One that has changed since was written by current code: opening the store locked older code out.
-        await profile.records.save(records)
+        await profile.records.save([_redated(record) for record in records])
 
     reached = start.replace(after=records[-1].position) if more else _START.replace(part=start.part + 1)
     if finished := reached.part == len(_KINDS):
@@ -92,6 +93,13 @@ async def _step(profile: ProfileContext, entry: ProfileRecord) -> None:
         return stored.replace(migrated=reached)
 
     await profile.catalog.update_existing([entry], advance)
+
+
+def _redated(record: Record) -> Record:
+    """Version 1 believed any time."""
+    if isinstance(record, MessageRecord):
+        return record.replace(said_at=credible(record.said_at, record.arrival))
+    return record
 
 
 async def _derive_again(profile: ProfileContext, chain_ids: list[str]) -> None:

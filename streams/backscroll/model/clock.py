@@ -16,6 +16,8 @@ STAMP_PATTERN = r"0[4-9a-f][0-9a-f]{28}"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 DAY_MS = 24 * 3600 * 1000
+AHEAD_MS = DAY_MS
+"""How far a sender's time may lie ahead of ours. A local time that was taken for UTC is well within it."""
 _MILLISECOND = timedelta(milliseconds=1)
 # Lifts the year 1 above zero, so that times before 1970 sort too.
 _BIAS = 1 << 46
@@ -81,6 +83,12 @@ def stamp_after(last: Stamp) -> Stamp:
 def item_stamp(write: Stamp, index: int) -> Stamp:
     """The stamp of one message in a batch."""
     return write[:-_ITEM_DIGITS] + f"{index:x}".zfill(_ITEM_DIGITS)
+
+
+def credible(ms: int, accepted: Stamp) -> int:
+    """The time, or that of its acceptance if it lies far ahead, where it would outrank all that follows."""
+    arrived = stamp_ms(accepted)
+    return ms if ms <= arrived + AHEAD_MS else arrived
 
 
 def stamp_ms(text: str) -> int:

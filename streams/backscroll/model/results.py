@@ -28,6 +28,8 @@ class Receipt(Wire):
     """Messages with no text."""
     dropped: int = 0
     """Entries of `metadata`, and values of `replyTo`, that did not fit. Their messages were kept."""
+    redated: int = 0
+    """Messages dated more than a day ahead. They were given the time at which they were accepted."""
     pending: int = 0
     failed: int = 0
 

@@ -42,13 +42,13 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
         url=message.url and mask_secrets(message.url),
         role=message.role,
         content=mask_secrets(message.content),
-        said_at=clock.to_ms(said) if said else clock.stamp_ms(stamp),
+        said_at=clock.credible(clock.to_ms(said), stamp) if said else clock.stamp_ms(stamp),
         utc_offset=clock.offset_minutes(said) if said else 0,
         arrival=stamp,
         accepted=stamp,
         revision=stamp,
         versions=(version,),
-        edited=_edit_order(message.edited_at, message.content) if message.edited_at else "",
+        edited=_edit_order(message.edited_at, message.content, stamp) if message.edited_at else "",
     )
 
 
@@ -87,9 +87,11 @@ def tombstone_record(id: str, session_id: str, stamp: Stamp) -> MessageRecord:
     )
 
 
-def _edit_order(edited_at: datetime, content: str) -> str:
+def _edit_order(edited_at: datetime, content: str, stamp: Stamp) -> str:
     # Two edits of one instant are settled by their text, so that arrival order does not matter.
-    return clock.sortable(clock.to_ms(edited_at)) + content_id("", "", content, None, None)
+    return clock.sortable(clock.credible(clock.to_ms(edited_at), stamp)) + content_id(
+        "", "", content, None, None
+    )
 
 
 def merge(stored: MessageRecord | None, new: MessageRecord) -> MessageRecord | None:

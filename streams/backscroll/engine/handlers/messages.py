@@ -9,7 +9,7 @@ from typing import Any
 from backscroll import metrics
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
 from backscroll.memories.context import ProfileContext
-from backscroll.model.clock import Stamp, item_stamp
+from backscroll.model.clock import Stamp, item_stamp, to_ms
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import Repeats, session_from_opening
@@ -115,12 +115,14 @@ def _result(
         return Done(found=any(result.found[own]))
     changed = result.changed[own]
     accepted = sum(changed)
+    sent = zip((m.timestamp for m in request.messages if not m.is_blank), arrivals[own], strict=True)
     return Receipt(
         session_id=arrivals[own.start].session_id if changed else request.session_id,
         accepted=accepted,
         duplicates=len(changed) - accepted,
         skipped=len(request.messages) - len(changed),
         dropped=sum(message.dropped_entries for message in request.messages),
+        redated=sum(given is not None and to_ms(given) != record.said_at for given, record in sent),
         pending=accepted,
     )
 

@@ -12,7 +12,7 @@ from backscroll.memories.chains import marked_dirty, with_forgetting, with_state
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
 from backscroll.memories.versions import version_runs
-from backscroll.model.clock import Stamp, item_stamp, offset_minutes, to_ms
+from backscroll.model.clock import Stamp, credible, item_stamp, offset_minutes, to_ms
 from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.message_records import (
     invalidated,
@@ -98,7 +98,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
         metadata=masked_metadata(entry.metadata),
-        said_at=to_ms(entry.timestamp),
+        said_at=credible(to_ms(entry.timestamp), min(entry.arrival, own)),
         utc_offset=offset_minutes(entry.timestamp),
         accepted=accepted,
         arrival=min(entry.arrival, own),
