@@ -10,8 +10,8 @@ from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Ingest
 from backscroll.pipeline import window
 from backscroll.pipeline.emit import emit_memories
-from backscroll.pipeline.extract.by_rules import RuleExtractor
 from backscroll.pipeline.extract.chunks import extract_chunks
+from backscroll.pipeline.extract.rule_extractor import RuleExtractor
 from backscroll.pipeline.message_records import message_record
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord, MemoryRecord, MessageRecord

@@ -8,8 +8,8 @@ from backscroll.inference.chat import ChatModel, make_chat_model
 from backscroll.inference.embedder import Embedder
 from backscroll.inference.local_embedder import LocalEmbedder
 from backscroll.inference.remote_embedder import RemoteEmbedder
-from backscroll.pipeline.extract.by_rules import RuleExtractor
 from backscroll.pipeline.extract.extractor import Extractor
+from backscroll.pipeline.extract.rule_extractor import RuleExtractor
 from backscroll.settings import Settings
 from backscroll.store.collection import Collection
 from backscroll.store.interface import CATALOG, Store

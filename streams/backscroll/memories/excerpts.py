@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from backscroll.memories.pages import order_of
-from backscroll.memories.versions import claim_key, version_runs
-from backscroll.store.records import ChainRecord, Statement
+from backscroll.memories.versions import version_runs
+from backscroll.store.records import ChainRecord, Statement, claim_key
 
 
 @dataclass(frozen=True)

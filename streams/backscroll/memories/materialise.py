@@ -21,12 +21,12 @@ from backscroll.store.records import ChainRecord, Forgotten, MemoryRecord, Messa
 
 
 async def reopen_sources(
-    profile: ProfileContext, dead: Iterable[Statement], messages: Mapping[str, MessageRecord]
+    profile: ProfileContext, dropped: Iterable[Statement], messages: Mapping[str, MessageRecord]
 ) -> None:
-    """Has what is left of each dead statement's sources extracted again."""
+    """Has what is left of each dropped statement's sources extracted again."""
     left = {
         source.id: messages[source.id]
-        for statement in dead
+        for statement in dropped
         for source in statement.sources
         if is_current(source, messages)
     }

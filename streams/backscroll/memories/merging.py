@@ -10,7 +10,6 @@ from backscroll.memories.chain_store import read_excerpts, update_chains
 from backscroll.memories.chains import marked_dirty, with_late_statements
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.pages import order_of
-from backscroll.memories.versions import claim_key
 from backscroll.store.records import ChainRecord, Statement
 
 
@@ -54,10 +53,7 @@ async def _copy(
 
 
 def _takes(target: ChainRecord, claim: str) -> bool:
-    return not target.merged and (
-        any(statement.claim == claim for statement in target.statements)
-        or any(claim_key(claim) in page.runs for page in target.pages)
-    )
+    return not target.merged and target.has_claim(claim)
 
 
 async def _destination(

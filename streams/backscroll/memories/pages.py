@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from backscroll.batching import batched
-from backscroll.memories.versions import claim_key, run_key, time_order
+from backscroll.memories.versions import run_key, time_order
 from backscroll.model.ids import digest
 from backscroll.model.limits import INLINE_SOURCES
-from backscroll.store.records import ChainRecord, Page, Restatements, Statement
+from backscroll.store.records import ChainRecord, Page, Restatements, Statement, claim_key
 
 PAGE_STATEMENTS = 64
 """The most that a clean head holds. A page has about as many, and at most twice that."""

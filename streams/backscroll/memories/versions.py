@@ -8,7 +8,7 @@ from backscroll.model.clock import from_ms, now_ms, stamp_ms
 from backscroll.model.ids import digest
 from backscroll.model.limits import INLINE_SOURCES
 from backscroll.model.memory import Memory, MemoryStatus
-from backscroll.store.records import ChainRecord, MemoryRecord, Span, Statement, Wording
+from backscroll.store.records import ChainRecord, MemoryRecord, Span, Statement, Wording, claim_key
 
 TASK_LIFETIME_MS = 30 * 24 * 3600 * 1000
 
@@ -27,11 +27,6 @@ def time_order(statement: Statement) -> tuple[str, Span, str, str]:
 def run_key(statement: Statement) -> tuple[str, bool]:
     """Equal for consecutive statements that make one memory."""
     return statement.claim, statement.forgotten_at is None
-
-
-def claim_key(claim: str) -> str:
-    """Shorter, for a head that lists every claim of its pages."""
-    return claim[:16]
 
 
 def version_runs(chain: ChainRecord) -> Runs:

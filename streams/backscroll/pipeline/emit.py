@@ -1,5 +1,6 @@
 """Emitting: a chunk's statements join their chains, and the memories that follow are stored and published."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +11,7 @@ from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
 from backscroll.memories.pages import order_of
 from backscroll.pipeline.classify.directions import as_directed
+from backscroll.pipeline.classify.topic_chains import is_overtaken
 from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement, overlap
 
 
@@ -41,16 +43,21 @@ async def _add_to_chains(
     additions: dict[str, list[Statement]] = defaultdict(list)
     for statement in as_directed([s for s in statements if is_supported(s, messages)], messages):
         additions[statement.chain].append(_as_forgotten(recited(statement, messages), messages))
+    overtaken: dict[str, list[Statement]] = {}
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
+        overtaken[id] = additions[id] if is_overtaken(chain, additions[id]) else []
+        if overtaken[id]:
+            return None
         known = {statement.id for statement in chain.statements}
-        return with_late_statements(
-            chain, [statement for statement in additions[id] if statement.id not in known]
-        )
+        return with_late_statements(chain, [s.replace(begins="") for s in additions[id] if s.id not in known])
 
     places = {id: [order_of(statement) for statement in added] for id, added in additions.items()}
-    return list((await update_chains(profile.records, additions, add, adding=places)).values())
+    heads = await update_chains(profile.records, additions, add, adding=places)
+    # Only a model can tell how they stand to what the other writer filed.
+    await reopen_sources(profile, itertools.chain(*overtaken.values()), messages)
+    return list(heads.values())
 
 
 def _as_forgotten(statement: Statement, messages: Mapping[str, MessageRecord]) -> Statement:

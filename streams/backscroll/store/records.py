@@ -196,6 +196,8 @@ class Wording(Shape, kw_only=True):
     """A digest, equal for restatements."""
     lenders: tuple[str, ...] = ()
     """The keys of other sessions, from which the summary, topic or questions may have taken words."""
+    rule_chain: str = ""
+    """Where the rules would file another value of it, so that a process with no model can replace it."""
 
 
 class Statement(Wording, kw_only=True):
@@ -203,6 +205,8 @@ class Statement(Wording, kw_only=True):
 
     sources: tuple[Citation, ...]
     forgotten_at: int | None = None
+    begins: str = ""
+    """In a chunk's result: the chain that it was put in because that was empty."""
 
     @property
     def id(self) -> str:
@@ -225,6 +229,11 @@ class Merge(Shape, kw_only=True):
     claim: str
     into: str
     into_claim: str
+
+
+def claim_key(claim: str) -> str:
+    """Shorter, for a head that lists every claim of its pages."""
+    return claim[:16]
 
 
 class Restatements(Shape, kw_only=True):
@@ -290,6 +299,11 @@ class ChainRecord(_Plain, kw_only=True):
     @property
     def is_empty(self) -> bool:
         return not (self.statements or self.pages)
+
+    def has_claim(self, claim: str) -> bool:
+        return any(statement.claim == claim for statement in self.statements) or any(
+            claim_key(claim) in page.runs for page in self.pages
+        )
 
 
 class MemoryRecord(Wording, Record, kw_only=True):

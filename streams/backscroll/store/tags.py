@@ -95,6 +95,10 @@ def asked_as(key: str) -> str:
     return f"asked:{key}"
 
 
+def rule_chain(chain_id: str) -> str:
+    return f"ruled:{chain_id}"
+
+
 def claim(value: str) -> str:
     return f"claim:{value}"
 

@@ -145,6 +145,7 @@ class ArchivedStatement(Wire):
     kind: Literal["statement"] = "statement"
     chain: Id
     claim: Id
+    rule_chain: Id | None = None
     type: MemoryType
     content: Masked
     summary: Line

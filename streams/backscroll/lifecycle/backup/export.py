@@ -143,6 +143,7 @@ def _statement(statement: Statement) -> archive.ArchivedStatement:
     return archive.ArchivedStatement.model_construct(
         chain=statement.chain,
         claim=statement.claim,
+        rule_chain=statement.rule_chain or None,
         type=statement.type,
         content=statement.content,
         summary=statement.summary,

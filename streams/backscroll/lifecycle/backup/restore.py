@@ -231,6 +231,7 @@ def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageR
         **entry.model_dump(by_alias=False, include={"chain", "claim", "type", "topic", "about"}),
         content=mask_secrets(entry.content),
         summary=mask_secrets(entry.summary),
+        rule_chain=entry.rule_chain or "",
         questions=tuple(map(mask_secrets, entry.questions)),
         lenders=entry.lenders,
         sources=tuple(messages[source.id].cite(source.span) for source in entry.sources),

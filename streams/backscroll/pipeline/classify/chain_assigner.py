@@ -1,6 +1,7 @@
 """Turns one chunk's verified findings into statements, each in the chain where it belongs."""
 
 import itertools
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
 from backscroll.inference.embedder import Embedder
@@ -15,6 +16,8 @@ from backscroll.model.ids import digest
 from backscroll.pipeline.classify import neighbours, supersede
 from backscroll.pipeline.classify.labels import SHOWN_CHARACTERS, Known, Label, Labels, origin, request
 from backscroll.pipeline.classify.lending import with_lenders
+from backscroll.pipeline.classify.rule_chains import read_by_rule
+from backscroll.pipeline.classify.topic_chains import TopicChains
 from backscroll.pipeline.extract.batches import work_through
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.extract.finding import Finding
@@ -52,16 +55,20 @@ class ChainAssigner:
         known: list[Known] = [*stored, *self._assigned[-room:]]
         labels = await self._classify(known, findings)
         drafts = [_statement(finding, label) for finding, label in zip(findings, labels, strict=False)]
+        drafts = _with_rule_chains(findings, drafts)
 
         numbered: list[Known | None] = list(known)
-        rivals = await self._rivals(findings, drafts, labels, {memory.id for memory in stored})
-        same_claim = {
-            m.claim: m for m in await neighbours.with_claims(self._profile, [d.claim for d in drafts])
-        }
+        chains = await TopicChains.read(self._profile, drafts)
+        rivals = await self._rivals(findings, drafts, labels, stored, chains)
+        claimed = await neighbours.with_claims(self._profile, [draft.claim for draft in drafts])
+        same_claim: dict[str, Known] = {s.claim: s for s in chains.latest(d.topic for d in drafts if d.topic)}
+        same_claim |= {memory.claim: memory for memory in claimed}
         for index, (finding, draft, label) in enumerate(zip(findings, drafts, labels, strict=False)):
             same, conflicting = rivals.get(index) or _linked(label, numbered)
             exact = same_claim.get(draft.claim) or await self._said_before(finding, draft, near[index])
             statement = await self._in_its_chain(finding, draft, exact, same, conflicting)
+            if statement is draft:
+                statement = chains.beginning(draft, self._assigned)
             if statement:
                 statement = with_lenders(statement, filter(None, [*numbered, exact, same, conflicting]))
             numbered.append(statement)
@@ -86,7 +93,8 @@ class ChainAssigner:
         findings: Sequence[Finding],
         drafts: Sequence[Statement],
         labels: Sequence[Label],
-        shown: set[str],
+        shown: Sequence[MemoryRecord],
+        chains: TopicChains,
     ) -> dict[int, tuple[Known | None, Known | None]]:
         """A second look at findings whose key is that of a memory which the model was not shown."""
         unlinked = {
@@ -96,7 +104,11 @@ class ChainAssigner:
         }
         sharing = await neighbours.with_topics(self._profile, list(unlinked.values()))
         room = min(KNOWN_PER_BATCH, KNOWN_PER_FINDING * len(unlinked))
-        unseen = sorted([memory for memory in sharing if memory.id not in shown][:room], key=_when)
+        found = {memory.chain for memory in (*shown, *sharing)}
+        begun = [s for s in chains.latest(unlinked.values()) if s.topic and s.chain not in found]
+        shown_ids = {memory.id for memory in shown}
+        missed: list[Known] = [*begun, *(memory for memory in sharing if memory.id not in shown_ids)]
+        unseen = sorted(missed[:room], key=_when)
         again = [index for index, topic in unlinked.items() if any(m.topic == topic for m in unseen)]
         second = await self._classify(unseen, [findings[index] for index in again]) if again else []
         return {index: _linked(label, unseen) for index, label in zip(again, second, strict=False)}
@@ -129,7 +141,8 @@ class ChainAssigner:
                 and supersede.meets(draft, rival, await self._chain(rival.chain, draft))
             ):
                 topic = (rival.topic or draft.topic) if draft.topic else None
-                options.append(draft.replace(chain=rival.chain, topic=topic))
+                rule_chain = draft.rule_chain or rival.rule_chain
+                options.append(draft.replace(chain=rival.chain, topic=topic, rule_chain=rule_chain))
         # The claim's own chain may be one that an event has ended. Then it begins a new one.
         for option in (*options, draft):
             if supersede.keeps_events(option, await self._chain(option.chain, draft)):
@@ -146,7 +159,7 @@ class ChainAssigner:
 
 
 def _statement(finding: Finding, label: Label) -> Statement:
-    """In a chain of its own, named by its claim, so that writers who find the same thing at once agree."""
+    """In a chain named by its claim, so that writers who find the same thing at once agree."""
     message = finding.message
     dates = [period for _, period in periods(finding.content[:SHOWN_CHARACTERS], message.said)]
     # "Said on" is when it was mentioned, which is the last thing that it is about.
@@ -183,6 +196,19 @@ def _statement(finding: Finding, label: Label) -> Statement:
     )
 
 
+def _with_rule_chains(findings: Sequence[Finding], drafts: Sequence[Statement]) -> list[Statement]:
+    """Where one sentence gave several facts, there is no telling which of them the rules would read."""
+    facts = Counter((draft.latest.id, draft.latest.span) for draft in drafts if draft.topic)
+    return [
+        draft.replace(rule_chain=by_rule.chain)
+        if draft.topic
+        and facts[draft.latest.id, draft.latest.span] == 1
+        and (by_rule := read_by_rule(finding.message, draft.latest))
+        else draft
+        for finding, draft in zip(findings, drafts, strict=False)
+    ]
+
+
 def _topic(label: Label, speaker: Speaker) -> str | None:
     if label.type not in _STANDING or not label.attribute:
         return None
@@ -215,5 +241,5 @@ def _words(message: MessageRecord, citation: Citation) -> tuple[str | None, str]
     return message.author_id, normalised(annotate_dates(sentence, message.said))
 
 
-def _when(memory: MemoryRecord) -> tuple[int, str]:
-    return memory.sources[0].said_at, memory.content
+def _when(memory: Known) -> tuple[int, str]:
+    return origin(memory).said_at, memory.content

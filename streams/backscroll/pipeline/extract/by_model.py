@@ -13,6 +13,7 @@ from backscroll.pipeline.classify import neighbours
 from backscroll.pipeline.classify.chain_assigner import ChainAssigner
 from backscroll.pipeline.classify.labels import CLASSIFY, Labels
 from backscroll.pipeline.classify.lending import with_lenders
+from backscroll.pipeline.classify.rule_chains import joined_to_modelled
 from backscroll.pipeline.extract import detail_pass
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.extract.extractor import ChunkMessages
@@ -29,6 +30,8 @@ from backscroll.tasks import together
 
 # Someone waits for a `remember`, which is one call to a recall's two. After that, the rules classify it.
 REMEMBER_SHARE = 0.5
+
+_FILING = ("type", "summary", "topic", "questions", "chain", "rule_chain")
 
 log = logging.getLogger(__name__)
 
@@ -80,9 +83,7 @@ class ModelExtractor:
         await profile.refresh()
         for known in await neighbours.with_claims(profile, [by_rule.claim]):
             if known.content == note.content:
-                filed = {
-                    name: getattr(known, name) for name in ("type", "summary", "topic", "questions", "chain")
-                }
+                filed = {name: getattr(known, name) for name in _FILING}
                 return [with_lenders(by_rule.replace(**filed), [known])]
         finding = Finding(note.content, [Line(1, note, (0, len(note.content)), note.content)])
         deadline = asyncio.get_running_loop().time() + self._chat.recall_seconds * REMEMBER_SHARE
@@ -95,9 +96,4 @@ class ModelExtractor:
             return await ChainAssigner(profile, self._embedder, ask).assign([finding])
         except (ModelDown, ModelMisconfigured, BadReply, TimeoutError) as error:
             log.warning("remembered without the model: %s", str(error) or "it did not answer in time")
-        # A rule that finds one value for a key also replaces what the model filed under that key.
-        exclusive = by_rule.topic and by_rule.chain != by_rule.claim
-        sharing = await neighbours.with_topics(
-            profile, [by_rule.topic] if by_rule.topic and exclusive else []
-        )
-        return [by_rule.replace(chain=sharing[0].chain) if len(sharing) == 1 else by_rule]
+        return await joined_to_modelled(profile, [by_rule])
