@@ -6,9 +6,24 @@ import uuid
 from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 WAIT_SECONDS = 60
+KEPT_SETTINGS = (
+    "message.timestamp.type",
+    "max.message.bytes",
+    "retention.ms",
+    "segment.ms",
+    "cleanup.policy",
+    "max.compaction.lag.ms",
+)
 
 
 class Wire:
@@ -30,6 +45,28 @@ class Wire:
     def create(self, name, partitions=1, **config):
         topic = NewTopic(self.topic(name), partitions, 1, config=config)
         self.admin.create_topics([topic])[topic.topic].result()
+
+    def delete(self, name):
+        self.admin.delete_topics([self.topic(name)], operation_timeout=WAIT_SECONDS)[
+            self.topic(name)
+        ].result()
+
+    def recreate(self, name, partitions=None, replicas=1):
+        """Deletes the topic, and creates it again with the same configuration."""
+        topic, count = self.topic(name), partitions or len(self.partitions(name))
+        config = {key: value for key, value in self.configuration(name).items() if key in KEPT_SETTINGS}
+        self.delete(name)
+        self.admin.create_topics([NewTopic(topic, count, replicas, config=config)])[topic].result()
+        self.default_producer = self.producer()
+
+    def grow(self, name, partitions):
+        self.admin.create_partitions([NewPartitions(self.topic(name), partitions)])[self.topic(name)].result()
+        self.default_producer = self.producer()
+
+    def alter(self, name, setting, value):
+        entry = ConfigEntry(setting, value, incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", self.topic(name), incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
 
     def configuration(self, name):
         (described,) = self.admin.describe_configs([ConfigResource("topic", self.topic(name))]).values()

@@ -9,6 +9,7 @@ Every call blocks: use `asyncio.to_thread` where the test's own loop serves some
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -85,6 +86,14 @@ class Worker:
         """Sends SIGTERM, and returns the exit code."""
         self.process.terminate()
         return self.wait(STOP_SECONDS)
+
+    @contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def kill(self):
         self.process.kill()

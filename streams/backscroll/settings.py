@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     opensearch_ca_file: Path | None = None
     opensearch_shards: PositiveInt = 1
     opensearch_replicas: Annotated[int, Field(ge=0)] | None = None
+    opensearch_expunge_hours: Annotated[float, Field(ge=0)] = 24
 
     # Kafka
     kafka_partitions: PositiveInt = 12

@@ -83,6 +83,16 @@ async def test_with_no_worker_a_write_times_out_and_may_still_apply(unserved):
             await transport.call(ANYONE, requests.Flush())
 
 
+async def test_a_call_does_not_wait_out_its_timeout_for_a_role_that_no_worker_has(unserved, monkeypatch):
+    monkeypatch.setattr("backscroll.kafka.worker_watch.ABSENT_SECONDS", 0.5)
+    await create_topics(await Cluster.reach(unserved), unserved)
+    async with opened(unserved.model_copy(update={"kafka_reply_timeout": 3600})) as transport:
+        calls = [transport.call(ANYONE, request) for request in (requests.Flush(), requests.GetStatus())]
+        write, read = await asyncio.gather(*calls, return_exceptions=True)
+    assert "may still apply. No worker has the role ingest" in str(write)
+    assert "No worker has the role recall" in str(read)
+
+
 async def test_topics_are_created_as_set_even_by_two_at_once(unserved):
     settings = unserved.model_copy(update={"kafka_retention_hours": 2, "kafka_compaction_lag_hours": 0.5})
     cluster = await Cluster.reach(settings)

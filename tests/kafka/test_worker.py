@@ -117,7 +117,8 @@ def test_a_recall_worker_skips_stale_questions_and_finds_a_free_port(unserved, o
             taken.bind(("127.0.0.1", DEFAULT_PORT))
             taken.listen()
         with Worker(unserved.url, opensearch_url, unserved.prefix, env=env, role="recall") as worker:
-            assert wire.ask("recall", "team", {"op": "status"}, partition=0)["ok"]
+            status = wire.ask("recall", "team", {"op": "status"}, partition=0)["result"]
+            assert "No worker has the role ingest" in status["problem"]
             assert worker.metric("backscroll_stale_reads_total") == 1
             assert worker.get("/readyz").json() == {"ok": True, "recall": True, "kafka": True, "store": True}
             assert not worker.url.endswith(f":{DEFAULT_PORT}")

@@ -217,3 +217,36 @@ async def test_a_sweep_removes_a_document_that_is_replaced_under_it(proxy, store
     proxy.intercept = replace_first
     await store.scope("a").sweep(MESSAGES)
     assert await other.get("message", ["a"]) == {}
+
+
+@pytest.mark.parametrize("status", [400, 413])
+async def test_an_unknown_refusal_is_the_senders_only_while_other_writes_are_taken(proxy, store, status):
+    async def refuse_one(exchange):
+        return (
+            refusal(status, "novel_exception") if b"odd" in exchange.body else await proxy.forward(exchange)
+        )
+
+    proxy.intercept = refuse_one
+    writes = [store.scope(name).write([put("a", text=name)]) for name in ("one", "two", "odd", "four")]
+    one, two, odd, four = await asyncio.gather(*writes, return_exceptions=True)
+    assert isinstance(odd, InvalidInput)
+    assert all(token for (token,) in (one, two, four))
+
+    proxy.status = status
+    for attempt in store.scope("a").write([put("a")]), scanned(store.scope("a")), store.check_writes():
+        with pytest.raises(Unavailable, match=rf"refused the request \({status}"):
+            await attempt
+
+
+async def test_sweeps_scans_and_counts_do_not_read_a_replica_that_lags(proxy, store):
+    async def stale_replica(exchange):
+        if "_msearch" in exchange.path and b'"preference":"_primary"' not in exchange.body:
+            exchange.body = exchange.body.replace(b'{"scope":"a"}', b'{"scope":"nothing yet"}')
+        return await proxy.forward(exchange)
+
+    proxy.intercept = stale_replica
+    scope = store.scope("a")
+    await written(scope, put("a"))
+    assert (await found(scope), await scanned(scope), await scope.count([MESSAGES])) == ([], ["a"], [1])
+    await scope.sweep(MESSAGES)
+    assert await scope.get("message", ["a"]) == {}

@@ -15,9 +15,10 @@ from collections.abc import AsyncIterable, Sequence
 from functools import partial
 
 from backscroll.agents.runtime.app import App, Channel
+from backscroll.agents.runtime.chores import Chores
 from backscroll.agents.runtime.commit import Batch, Delivery
 from backscroll.agents.runtime.ownership import ProfileOwnership
-from backscroll.agents.runtime.reads import ReadServer
+from backscroll.agents.runtime.reads import Read, ReadServer
 from backscroll.agents.runtime.writes import WriteServer
 from backscroll.engine import Engine, Outcome, Write
 from backscroll.engine.scheduler import Work
@@ -37,7 +38,7 @@ from backscroll.tasks import together
 Extracted = tuple[ProfileContext, ChunkRecord]
 
 
-def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer) -> None:
+def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer, chores: Chores) -> None:
     stages, services = engine.stages, engine.services
 
     messages = app.batches_of(topics.messages)
@@ -105,10 +106,11 @@ def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer
         """Adds vectors to messages and memories. Until then they are found by their words."""
         await stages.embed.serve(records, partial(embed_records, services.embedder))
 
+    ownership = ProfileOwnership(app.batches, stages, topics)
+
     @app.task  # type: ignore[untyped-decorator]
     async def recover() -> None:
         """On each assignment and on a timer, wakes the stages for what a crash left in the store."""
-        ownership = ProfileOwnership(app.batches, stages, topics)
         await together(ownership.watch(), stages.recover.run(finish_interrupted_changes))
 
     @app.task  # type: ignore[untyped-decorator]
@@ -116,12 +118,17 @@ def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer
         """Has the model merge restatements, for the profiles that asked."""
         await stages.consolidate.run(partial(by_meaning, services.chat, services.embedder))
 
+    @app.task  # type: ignore[untyped-decorator]
+    async def purge() -> None:
+        """On a timer, has Kafka and OpenSearch drop erased text from their disks."""
+        await chores.run(ownership.leads)
 
-def declare_recall(app: App, topics: Topics, engine: Engine, server: ReadServer) -> None:
+
+def declare_recall(app: App, topics: Topics, read: Read, server: ReadServer) -> None:
     """In an app and consumer group of its own, so that a backlog of messages never delays a question."""
 
     @app.agent_of(app.batches_of(topics.recall))
     async def recall(batches: AsyncIterable[Batch]) -> None:
         """Answers questions and other reads, on the topic that each names for its reply."""
         async for batch in batches:
-            batch.handle(partial(server.answer, engine.read))
+            batch.handle(partial(server.answer, read))

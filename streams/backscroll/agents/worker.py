@@ -7,9 +7,11 @@ import os
 import signal
 import sys
 import threading
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 from backscroll.agents.runtime.app import App
+from backscroll.agents.runtime.chores import Chores
+from backscroll.agents.runtime.health import Health
 from backscroll.agents.runtime.logs import log_to_stderr
 from backscroll.agents.runtime.monitor import Monitor
 from backscroll.agents.runtime.reads import ReadServer
@@ -19,6 +21,7 @@ from backscroll.agents.topology import declare_ingest, declare_recall
 from backscroll.engine import Engine
 from backscroll.kafka.connection import Cluster
 from backscroll.kafka.dead_letters import DeadLetterWriter
+from backscroll.kafka.feed import Feed
 from backscroll.kafka.outbox import KafkaOutbox
 from backscroll.kafka.partition_clock import PartitionClocks
 from backscroll.kafka.replier import Replier
@@ -26,14 +29,16 @@ from backscroll.kafka.sender import Sender
 from backscroll.kafka.topics import Topics, create_topics
 from backscroll.model.errors import BackscrollError
 from backscroll.settings import Settings
+from backscroll.store.collection import Collection
+from backscroll.store.interface import CATALOG
 from backscroll.store.opensearch import OpenSearchStore
 from backscroll.tasks import stop
 
 log = logging.getLogger(__name__)
 
-REPLY_DRAIN_SECONDS = 2
+REPLY_DRAIN_SECONDS = 1.5
 # Orchestrators kill after 10 s. What is cut short was not committed, and is done again.
-EXIT_SECONDS = 8
+EXIT_SECONDS = 5
 # The loop gives up the GIL at every socket call, and by default a busy thread then keeps it for 5 ms.
 SWITCH_SECONDS = 0.0005
 # A batch makes thousands of objects that soon die unaided, and by default every 700 start a collection.
@@ -65,9 +70,11 @@ class _Worker:
             serving = asyncio.create_task(self._serve(opened))
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+                # The loop still hears of the signal, but a busy one comes to it seconds later.
+                signal.signal(number, self._start_deadline)
             await asyncio.wait([serving])
             self._code = 0 if serving.cancelled() else 1
-            self.deadline.start()
+            self._start_deadline()
             if serving.cancelled():
                 log.info("Stopping")
             elif isinstance(error := serving.exception(), BackscrollError):
@@ -76,19 +83,26 @@ class _Worker:
                 log.error("The worker crashed", exc_info=error)
         return self._code
 
+    def _start_deadline(self, *_: object) -> None:
+        # A timer refuses to start twice.
+        with suppress(RuntimeError):
+            self.deadline.start()
+
     async def _serve(self, opened: AsyncExitStack) -> None:
         """Ends only by raising. What it opens is closed in reverse: apps first, producers last."""
         settings, topics = self._settings, Topics(self._settings.prefix)
         cluster = await Cluster.reach(settings)
         await create_topics(cluster, settings)
         # Replies have a producer of their own, so that they never queue behind the change feed.
-        senders = feed, replies, dead_letters = Sender(cluster), Sender(cluster), Sender(cluster, "gzip")
+        senders = outputs, replies, dead_letters = Sender(cluster), Sender(cluster), Sender(cluster, "gzip")
         opened.push_async_callback(lambda: asyncio.gather(*[sender.close() for sender in senders]))
         for sender in senders:
             await sender.open()
 
         store = OpenSearchStore(settings)
-        engine = await Engine.open(settings, store, KafkaOutbox(feed, topics))
+        catalog = Collection(store.scope(CATALOG))
+        feed = Feed(outputs, topics.memories, catalog)
+        engine = await Engine.open(settings, store, KafkaOutbox(outputs, topics, feed))
         opened.push_async_callback(engine.close)
         await engine.warm()
         # Intake's garbage sets off full collections, which would walk every module while questions wait.
@@ -98,17 +112,20 @@ class _Worker:
         rejects = Rejects(topics, DeadLetterWriter(dead_letters, topics), replier)
         apps = {role: App(role, settings, cluster) for role in sorted(self._roles)}
         running = [asyncio.create_task(_until_crashed(app)) for app in apps.values()]
+        health = Health(apps, engine, store, cluster, dead_letters)
+        running.append(asyncio.create_task(health.watch()))
         if ingest := apps.get("ingest"):
             clocks = PartitionClocks(engine.services.catalog)
-            declare_ingest(ingest, topics, engine, WriteServer(rejects, replier, clocks))
+            chores = Chores(settings, store, catalog, feed)
+            declare_ingest(ingest, topics, engine, WriteServer(rejects, replier, clocks), chores)
         if recall := apps.get("recall"):
             server = ReadServer(topics, rejects, replier, settings.kafka_reply_timeout)
-            declare_recall(recall, topics, engine, server)
+            declare_recall(recall, topics, health.read, server)
         opened.push_async_callback(stop, running)
         opened.push_async_callback(replier.drain, REPLY_DRAIN_SECONDS)
         opened.push_async_callback(lambda: asyncio.gather(*[app.stop() for app in apps.values()]))
 
-        monitor = Monitor(apps, store, replies)
+        monitor = Monitor(apps, store, health)
         opened.push_async_callback(monitor.close)
         await monitor.open(settings)
         for app in apps.values():

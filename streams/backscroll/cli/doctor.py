@@ -15,7 +15,7 @@ from backscroll.model.requests import GetStatus
 from backscroll.model.wire import Wire
 from backscroll.settings import Settings
 
-WORKER_SECONDS = 10
+WORKER_SECONDS = 15
 
 
 class _Finding(Wire):
@@ -94,6 +94,8 @@ async def _answering(settings: Settings) -> str:
             status = await transport.call(ProfileRef.whole(DEFAULT_NAMESPACE), GetStatus())
     except TimeoutError:
         raise Unavailable(f"no answer in {WORKER_SECONDS} s") from None
+    if status.problem:
+        raise Unavailable(f"answers, but is held up: {status.problem}")
     return f"answers, with {status.model or 'no model'} and {status.embedding_model}"
 
 
@@ -127,8 +129,13 @@ async def _index(settings: Settings) -> str:
     from backscroll.engine import Engine
     from backscroll.store.opensearch import OpenSearchStore
 
-    await (await Engine.open(settings, OpenSearchStore(settings, upgrade=False))).close()
-    return "we can read its format, and its embedding model is ours"
+    store = OpenSearchStore(settings, upgrade=False)
+    engine = await Engine.open(settings, store)
+    try:
+        await store.check_writes()
+    finally:
+        await engine.close()
+    return "takes writes, we can read its format, and its embedding model is ours"
 
 
 async def _embedder(settings: Settings) -> str:
@@ -172,9 +179,17 @@ _CHECKS = {
             "broker", _broker, "start Kafka (`make up`), or correct BACKSCROLL_URL and BACKSCROLL_KAFKA_*"
         ),
         _Check(
-            "topics", _topics, "`backscroll worker` creates them, under BACKSCROLL_PREFIX", needs="broker"
+            "topics",
+            _topics,
+            "do as it says; `backscroll worker` creates them, under BACKSCROLL_PREFIX",
+            needs="broker",
         ),
-        _Check("worker", _answering, "start `backscroll worker` with the same prefix", needs="topics"),
+        _Check(
+            "worker",
+            _answering,
+            "do as it says, or start `backscroll worker` with the same prefix",
+            needs="topics",
+        ),
         _Check("store", _opensearch, "start OpenSearch (`make up`), or correct BACKSCROLL_OPENSEARCH_*"),
         _Check("k-NN plugin", _knn, "install opensearch-knn; the official image has it", needs="store"),
         _Check("index", _index, "do as it says, or use another BACKSCROLL_PREFIX", needs="k-NN plugin"),

@@ -15,6 +15,7 @@ from backscroll.kafka.connection import Cluster, close_consumer
 from backscroll.kafka.records import Headers
 from backscroll.kafka.sender import Outgoing, Sender
 from backscroll.kafka.topics import Topics
+from backscroll.kafka.worker_watch import WorkerWatch
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request, unknown_operation
@@ -51,6 +52,7 @@ class KafkaTransport:
             opened.callback(asyncio.create_task(self._read(consumer)).cancel)
             self._opened = opened.pop_all()
         self._sender = sender
+        self._workers = WorkerWatch(self._settings, cluster, sender)
         self._address = [
             (replies.TOPIC_HEADER, self._topics.replies.encode()),
             (replies.PARTITION_HEADER, str(partition).encode()),
@@ -70,16 +72,9 @@ class KafkaTransport:
         headers = [*self._address, (replies.CORRELATION_HEADER, correlation)]
         record = Outgoing(ref.key.encode(), orjson.dumps(request.to_json()), headers)
         reply = self._waiting[correlation] = asyncio.get_running_loop().create_future()
-        seconds = self._settings.kafka_reply_timeout
         try:
             await self._sender.send(self._topics.carrying(type(request)), [record])
-            value = await asyncio.wait_for(reply, seconds)
-        except TimeoutError:
-            consequence = " The write may still apply." if request.writes else ""
-            raise Unavailable(
-                f"No reply in {seconds:g} s.{consequence} "
-                f"Is `backscroll worker` running, with the prefix {self._settings.prefix}?"
-            ) from None
+            value = await self._workers.await_reply(reply, writes=request.writes)
         finally:
             del self._waiting[correlation]
         try:

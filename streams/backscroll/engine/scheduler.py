@@ -18,6 +18,8 @@ Item = TypeVar("Item")
 
 FIRST_BACK_OFF_SECONDS = 0.5
 LONGEST_BACK_OFF_SECONDS = 30
+# Reached at the fifth failure in a row.
+LASTING_BACK_OFF_SECONDS = 8
 # Intake can outrun a later stage without limit. What is past this waits in the store alone.
 MOST_ITEMS = 50_000
 
@@ -104,6 +106,12 @@ class FairScheduler(Generic[Item]):
                 timer.cancel()
             if task := self._running.get(ref):
                 task.cancel()
+
+    def lasting_error(self) -> Exception | None:
+        """Why some profile's step has been failing again and again."""
+        return next(
+            (self.errors[ref] for ref, s in self._back_off.items() if s >= LASTING_BACK_OFF_SECONDS), None
+        )
 
     async def serve(self, stream: AsyncIterable[Work[Item]], step: Step[Item]) -> None:
         """`run`, on the work that the stream brings."""

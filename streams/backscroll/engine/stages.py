@@ -10,6 +10,7 @@ from backscroll.engine.services import Services
 from backscroll.engine.upkeep import outdated_profiles
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
+from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
 from backscroll.pipeline.embed import one_step
@@ -103,6 +104,13 @@ class Stages:
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for scheduler in self._by_name.values():
             scheduler.drop(lost)
+
+    def stalled(self) -> str | None:
+        """Names a stage that keeps failing, and why."""
+        for name, stage in self._by_name.items():
+            if error := stage.lasting_error():
+                return f"The {name} stage keeps failing: {explain(error)}"
+        return None
 
     def error(self, ref: ProfileRef) -> Exception | None:
         """Why a stage's last step for the profile failed here."""

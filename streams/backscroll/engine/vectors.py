@@ -1,5 +1,6 @@
 """Vectors of two models cannot be compared, so a store keeps to the model that it was first filled with."""
 
+import time
 from collections.abc import Sequence
 
 from backscroll.inference.embedder import Embedder
@@ -9,14 +10,16 @@ from backscroll.store.interface import Vectors
 from backscroll.store.records import EmbeddingRecord
 
 EMBEDDING = "embedding"
+TRUSTED_SECONDS = 1
 
 
 class StoreEmbedder:
-    """An embedder whose vectors are checked against the store's before they can be written."""
+    """An embedder whose vectors are checked against the store's before they are written or searched with."""
 
     def __init__(self, embedder: Embedder, catalog: Collection) -> None:
         self.unchecked = embedder
         self._catalog = catalog
+        self._trusted_until = 0.0
         self.name = embedder.name
 
     async def check(self) -> bool:
@@ -39,6 +42,9 @@ class StoreEmbedder:
         return vectors
 
     async def embed_query(self, text: str) -> Vectors:
+        # Another process may fill the store, or reindex it, at any time after this one opened it.
+        if time.monotonic() > self._trusted_until and await self.check():
+            self._trusted_until = time.monotonic() + TRUSTED_SECONDS
         return await self.unchecked.embed_query(text)
 
     async def load(self) -> None:

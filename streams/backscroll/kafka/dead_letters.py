@@ -17,7 +17,15 @@ from prometheus_client import Counter
 
 from backscroll.backoff import poll
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
-from backscroll.kafka.records import STAMP_HEADER, Headers, Record, place_of, size_of, stamp_of
+from backscroll.kafka.records import (
+    STAMP_HEADER,
+    Headers,
+    Record,
+    has_brokers_time,
+    place_of,
+    size_of,
+    stamp_of,
+)
 from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.kafka.sender import Outgoing, Sender, TooLarge
 from backscroll.kafka.topics import BATCH_BYTES, POLL_SECONDS, Topics
@@ -86,7 +94,8 @@ class DeadLetterWriter:
             TOPIC_HEADER: record.topic,
             PARTITION_HEADER: record.partition,
             OFFSET_HEADER: record.offset,
-            STAMP_HEADER: stamp_of(record),
+            # A producer's clock must not come back as the time of acceptance.
+            STAMP_HEADER: stamp_of(record) if has_brokers_time(record) else clock.stamp_now(),
         }
         headers: Headers = [(name, str(value).encode(errors="replace")) for name, value in own.items()]
         theirs = [header for header in _original_headers(record) if header[0] != STAMP_HEADER]

@@ -1,13 +1,14 @@
 """What the engine writes to Kafka: chunk announcements and the change feed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import orjson
 
+from backscroll.kafka.feed import Feed
 from backscroll.kafka.records import Record, profile_of
 from backscroll.kafka.sender import Outgoing, Sender
-from backscroll.kafka.topics import Topics, partition_of
+from backscroll.kafka.topics import Topics
 from backscroll.model.errors import InvalidInput, Unauthorized, Unavailable
 from backscroll.model.fields import read_fields
 from backscroll.model.ids import ProfileRef
@@ -30,25 +31,30 @@ def announced_chunks(records: Iterable[Record]) -> Iterator[tuple[ProfileRef, li
 
 
 class KafkaOutbox:
-    def __init__(self, sender: Sender, topics: Topics) -> None:
+    def __init__(self, sender: Sender, topics: Topics, feed: Feed) -> None:
         self._sender = sender
         self._topics = topics
+        self._feed = feed
 
     async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
         if chunk_ids:
             value = orjson.dumps(Announcement(chunk_ids=list(chunk_ids)).to_json())
-            await self._send(self._topics.chunks, ref, [Outgoing(ref.key.encode(), value)])
+            with _waiting_if_refused():
+                await self._sender.send(self._topics.chunks, [Outgoing(ref.key.encode(), value)])
 
     async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
         records = [
             Outgoing(f"{ref.key}/{id}".encode(), None if memory is None else orjson.dumps(memory.to_json()))
             for id, memory in changes.items()
         ]
-        await self._send(self._topics.memories, ref, records)
+        with _waiting_if_refused():
+            await self._feed.send(ref, records)
 
-    async def _send(self, topic: str, ref: ProfileRef, records: list[Outgoing]) -> None:
-        try:
-            await self._sender.send(topic, records, partition_of(ref, await self._sender.partitions(topic)))
-        except (InvalidInput, Unauthorized) as error:
-            # The topic's limit or ACL is at fault and the write is not, so the work must wait.
-            raise Unavailable(str(error)) from None
+
+@contextmanager
+def _waiting_if_refused() -> Iterator[None]:
+    """The topic's limit or ACL is at fault and the write is not, so the work must wait."""
+    try:
+        yield
+    except (InvalidInput, Unauthorized) as error:
+        raise Unavailable(str(error)) from None

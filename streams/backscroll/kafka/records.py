@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 from aiokafka.structs import ConsumerRecord
 
-from backscroll.kafka.topics import Topics
+from backscroll.kafka.near_misses import report_near_miss
+from backscroll.kafka.topics import Topics, needs_append_time
 from backscroll.model import clock
 from backscroll.model.errors import InvalidInput
 from backscroll.model.fields import read_fields
@@ -23,19 +24,32 @@ STAMP_HEADER = "backscroll_stamp"
 RECORD_OVERHEAD_BYTES = 2 * KIB
 CACHED_PROFILES = 4096
 
+_LOG_APPEND_TIME = 1
 _STAMP = re.compile(clock.STAMP_PATTERN.encode())
 
 
 def decode(record: Record, topics: Topics) -> tuple[ProfileRef, Request[Any]]:
     """The profile and request of a record on an input topic. Raises `InvalidInput`."""
     ref = profile_of(record.key)
+    if record.topic == topics.messages and not has_brokers_time(record):
+        raise InvalidInput(needs_append_time(record.topic))
     data = _json_object(record.value)
     if data.get("op") is None and record.topic == topics.messages:
-        return ref, Ingest(messages=[Message.parse(data)], session_id=DEFAULT_SESSION)
+        ingest = Ingest(messages=[Message.parse(data)], session_id=DEFAULT_SESSION)
+        return ref, _noting_near_miss(record, ingest, [data], in_session=False)
     kind = Recall if data.get("op") is None else operation(data["op"])
     if (topic := topics.carrying(kind)) != record.topic:
         raise InvalidInput(f'"{kind.op}" belongs on the topic {topic}')
-    return ref, kind.parse(data)
+    if isinstance(request := kind.parse(data), Ingest):
+        _noting_near_miss(record, request, data["messages"], in_session=request.session_id is not None)
+    return ref, request
+
+
+def _noting_near_miss(record: Record, ingest: Ingest, given: list[Any], *, in_session: bool) -> Ingest:
+    """So that a reply names the fields too."""
+    if unknown := report_near_miss(place_of(record), given, ingest.messages, in_session=in_session):
+        ingest.__pydantic_extra__ = {**(ingest.model_extra or {}), **dict.fromkeys(unknown)}
+    return ingest
 
 
 @lru_cache(CACHED_PROFILES)
@@ -55,6 +69,10 @@ def stamp_of(record: Record) -> clock.Stamp:
         if name == STAMP_HEADER and value and _STAMP.fullmatch(value):
             return min(appended, str(value.decode()))
     return appended
+
+
+def has_brokers_time(record: Record) -> bool:
+    return bool(record.timestamp_type == _LOG_APPEND_TIME)
 
 
 def size_of(record: Record) -> int:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.client import AIOKafkaClient
 from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
 
 from backscroll.kafka.connection import CLOSE_SECONDS, Cluster
+from backscroll.kafka.metadata import TopicState, describe_topics
 from backscroll.kafka.records import Headers
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.limits import KIB, MIB
@@ -39,6 +41,11 @@ class Sender:
             max_request_size=LARGEST_RECORD_BYTES,
         )
 
+    @property
+    def client(self) -> AIOKafkaClient:
+        """Its connections, for questions to the brokers."""
+        return self._producer.client
+
     async def open(self) -> None:
         async with self._cluster.attempt("connect"):
             await self._producer.start()
@@ -64,11 +71,21 @@ class Sender:
         if not known(topic):
             await self.refresh()
         if not known(topic):
-            raise Unavailable(
-                f"Kafka at {self._cluster.servers} has no topic {topic}. "
-                "Has `backscroll worker` run, with the same BACKSCROLL_PREFIX?"
-            )
+            raise self._missing(topic)
         return len(known(topic))
+
+    async def describe(self, topic: str) -> TopicState:
+        async with self._cluster.attempt(f"describe {topic}"):
+            found = await describe_topics(self.client, [topic])
+        if topic not in found:
+            raise self._missing(topic)
+        return found[topic]
+
+    def _missing(self, topic: str) -> Unavailable:
+        return Unavailable(
+            f"Kafka at {self._cluster.servers} has no topic {topic}. "
+            "Has `backscroll worker` run, with the same BACKSCROLL_PREFIX?"
+        )
 
     async def send(self, topic: str, records: Sequence[Outgoing], partition: int | None = None) -> None:
         """With no partition, the key picks one."""

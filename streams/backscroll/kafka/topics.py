@@ -3,17 +3,25 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
+from aiokafka.client import AIOKafkaClient
+from aiokafka.errors import (
+    NoError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from aiokafka.partitioner import murmur2
 
-from backscroll.backoff import poll
+from backscroll.backoff import poll, retry
 from backscroll.kafka.connection import Cluster
-from backscroll.model.errors import Unavailable
+from backscroll.kafka.metadata import describe_topics, topic_settings
+from backscroll.model.errors import Unauthorized, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import KIB, RECORD_BYTES
 from backscroll.model.requests import Request
@@ -32,6 +40,8 @@ POLL_SECONDS = 0.05
 
 _TIMESTAMP_TYPE = "message.timestamp.type"
 _APPEND_TIME = "LogAppendTime"
+_CLEANUP = "cleanup.policy"
+_COMPACTION_LAG = "max.compaction.lag.ms"
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
@@ -76,7 +86,13 @@ def configurations(settings: Settings) -> dict[str, dict[str, str]]:
         topics.messages: kept_for(retention),
         topics.chunks: passing,
         topics.recall: passing,
-        topics.memories: {**common, "cleanup.policy": "compact", "max.compaction.lag.ms": str(lag)},
+        topics.memories: {
+            **common,
+            _CLEANUP: "compact",
+            _COMPACTION_LAG: str(lag),
+            # So that a segment is closed by the time that it is due for compaction.
+            "segment.ms": str(max(1, min(lag // 2, LONGEST_SEGMENT_MS))),
+        },
         topics.dead_letters: {**kept_for(retention), "max.message.bytes": str(DEAD_LETTER_BYTES)},
         **dict.fromkeys((topics.replies, *topics.input_replies), passing),
     }
@@ -88,17 +104,40 @@ async def create_topics(cluster: Cluster, settings: Settings) -> None:
         if missing := await _missing(admin, settings):
             await _create(admin, settings, missing)
             await poll(lambda: _missing(admin, settings), repeat(POLL_SECONDS), until=lambda left: not left)
-        await _check_timestamps(admin, Topics(settings.prefix).messages)
+        await retry(
+            partial(_check_timestamps, admin._client, settings),
+            {UnknownTopicOrPartitionError: repeat(POLL_SECONDS)},
+        )
 
 
 async def check_topics(cluster: Cluster, settings: Settings) -> None:
     """Raises `Unavailable` unless the topics are as a worker needs them. Creates nothing."""
     async with _administering(cluster, "list the topics") as admin:
-        if missing := await _missing(admin, settings):
+        await check_usable(admin._client, settings)
+        await _check_compaction(admin._client, settings)
+
+
+async def check_usable(client: AIOKafkaClient, settings: Settings) -> None:
+    """Raises if a topic is in a state that stops a worker."""
+    found = await describe_topics(client, names := configurations(settings))
+    if missing := [name for name in names if name not in found]:
+        raise Unavailable(
+            f"Kafka lacks the topics {', '.join(missing)}. `backscroll worker` creates them as it starts"
+        )
+    for name, state in found.items():
+        if state.leaderless:
             raise Unavailable(
-                f"Kafka lacks the topics {', '.join(missing)}. `backscroll worker` creates them"
+                f"Partition {state.leaderless[0]} of {name} has no leader: its brokers are down"
             )
-        await _check_timestamps(admin, Topics(settings.prefix).messages)
+    await _check_timestamps(client, settings)
+
+
+def needs_append_time(topic: str) -> str:
+    return (
+        f"The topic {topic} must have {_TIMESTAMP_TYPE}={_APPEND_TIME}, since deletions go by the "
+        f"broker's clock. Set it: kafka-configs.sh --alter --topic {topic} "
+        f"--add-config {_TIMESTAMP_TYPE}={_APPEND_TIME}"
+    )
 
 
 @asynccontextmanager
@@ -135,12 +174,26 @@ async def _create(admin: AIOKafkaAdminClient, settings: Settings, missing: dict[
             )
 
 
-async def _check_timestamps(admin: AIOKafkaAdminClient, topic: str) -> None:
-    (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
-    for *_, entries in response.resources:
-        if any(name == _TIMESTAMP_TYPE and value != _APPEND_TIME for name, value, *_ in entries):
-            raise Unavailable(
-                f"The topic {topic} must have {_TIMESTAMP_TYPE}={_APPEND_TIME}, since deletions go by the "
-                f"broker's clock. Set it: kafka-configs.sh --alter --topic {topic} "
-                f"--add-config {_TIMESTAMP_TYPE}={_APPEND_TIME}"
-            )
+async def _check_timestamps(client: AIOKafkaClient, settings: Settings) -> None:
+    topic = Topics(settings.prefix).messages
+    try:
+        found = await topic_settings(client, topic, _TIMESTAMP_TYPE)
+    except TopicAuthorizationFailedError:
+        raise Unauthorized(
+            f"This login may not read the configuration of {topic}, which must have "
+            f"{_TIMESTAMP_TYPE}={_APPEND_TIME}. Grant it DescribeConfigs on the topics"
+        ) from None
+    # A broker that does not say is held to it record by record.
+    if found.get(_TIMESTAMP_TYPE, _APPEND_TIME) != _APPEND_TIME:
+        raise Unavailable(needs_append_time(topic))
+
+
+async def _check_compaction(client: AIOKafkaClient, settings: Settings) -> None:
+    topic = Topics(settings.prefix).memories
+    found = await topic_settings(client, topic, _CLEANUP, _COMPACTION_LAG)
+    lag = int(configurations(settings)[topic][_COMPACTION_LAG])
+    if found.get(_CLEANUP) == "compact" and int(found.get(_COMPACTION_LAG, 0)) > lag:
+        raise Unavailable(
+            f"The topic {topic} may keep deleted text for longer than BACKSCROLL_KAFKA_COMPACTION_LAG_HOURS. "
+            f"Set it: kafka-configs.sh --alter --topic {topic} --add-config {_COMPACTION_LAG}={lag}"
+        )

@@ -16,7 +16,18 @@ CATALOG = "catalog"
 """The scope that holds what belongs to no profile: namespaces, profiles' names, the embedding model."""
 
 Kind = Literal[
-    "message", "memory", "chain", "chunk", "marker", "resend", "namespace", "profile", "embedding", "clock"
+    "message",
+    "memory",
+    "chain",
+    "chunk",
+    "marker",
+    "resend",
+    "namespace",
+    "profile",
+    "embedding",
+    "clock",
+    "feed",
+    "chore",
 ]
 """Only messages and memories have terms and vectors."""
 

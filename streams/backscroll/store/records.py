@@ -458,3 +458,20 @@ class EmbeddingRecord(_Plain, kw_only=True):
 
     model: str
     reindexing: bool = False
+
+
+class FeedRecord(_Plain, kw_only=True):
+    """In the catalog, under its topic's id: how many of the change feed's partitions are used."""
+
+    kind = "feed"
+
+    partitions: int
+
+
+class ChoreRecord(_Plain, kw_only=True):
+    """In the catalog, under its name: a task that some worker must do every so often."""
+
+    kind = "chore"
+
+    begun_at: int
+    """When the last run that finished had begun."""

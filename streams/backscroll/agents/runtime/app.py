@@ -14,6 +14,7 @@ from mode import ServiceT
 from backscroll.agents.runtime.commit import Batch
 from backscroll.agents.runtime.consumer import BatchConsumer
 from backscroll.kafka.connection import Cluster
+from backscroll.kafka.groups import group_of
 from backscroll.settings import Settings
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class App(faust.App):
 
     def __init__(self, role: str, settings: Settings, cluster: Cluster) -> None:
         super().__init__(
-            f"{settings.prefix}.{role}",
+            group_of(settings.prefix, role),
             loop=asyncio.get_running_loop(),
             broker=[f"kafka://{server}" for server in cluster.servers.split(",")],
             web_enabled=False,

@@ -17,11 +17,13 @@ T = TypeVar("T")
 
 @dataclass(slots=True)
 class Progress:
-    """How far one partition has come since it was assigned. Each is the offset of a next record."""
+    """How far one partition has come since it was assigned. An offset is that of a next record."""
 
     fetched: int
     handled: int
-    committed: int | None = None
+    topic_id: str = ""
+    committed: tuple[int, str] | None = None
+    """With its note."""
 
 
 def safe_offset(progress: Progress) -> int:

@@ -6,25 +6,30 @@ by count, delivers aborted transactions, fixes the fetch wait at 1.5 s and crash
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.types import TP, AppT, Message
 from mode import Service
 
 from backscroll.agents.runtime import commit
 from backscroll.agents.runtime.budget import ByteBudget
 from backscroll.agents.runtime.commit import Batch, Progress
+from backscroll.agents.runtime.positions import Positions
 from backscroll.kafka.connection import REQUEST_SECONDS, Cluster, close_consumer
+from backscroll.kafka.groups import CommitNote
 from backscroll.kafka.header_names import tolerate_bad_header_names
+from backscroll.kafka.metadata import TopicState, describe_topics
 from backscroll.kafka.records import RECORD_OVERHEAD_BYTES, Record, weight_of
+from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.model.errors import BackscrollError, Unavailable
-from backscroll.model.limits import MIB
+from backscroll.model.limits import MIB, PARSED_VALUE_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +42,7 @@ TAKEN_AT_ONCE = 8
 FETCH_WAIT_MS = 100
 IDLE_MS = 2000
 COMMIT_EVERY_SECONDS = 0.5
+WATCH_EVERY_SECONDS = 1
 LAST_COMMIT_SECONDS = 1.5
 GRACE_SECONDS = 3
 HEARTBEATS_PER_SESSION = 15
@@ -46,8 +52,11 @@ NEVER_MS = 2**31 - 1
 
 def _decoded_weight(record: Record) -> int:
     """A record of many messages makes as many objects as they would one to a record."""
-    messages = (record.value or b"").count(b'"content"')
-    return weight_of(record) + RECORD_OVERHEAD_BYTES * max(0, messages - 1)
+    value = record.value or b""
+    weight = weight_of(record) + RECORD_OVERHEAD_BYTES * max(0, value.count(b'"content"') - 1)
+    return (
+        max(weight, PARSED_VALUE_BYTES * value.count(b",")) if len(value) > RECORD_OVERHEAD_BYTES else weight
+    )
 
 
 class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
@@ -59,11 +68,14 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self.assigned: set[TopicPartition] = set()
         self.joined = asyncio.Event()
         self.on_assigned: Callable[[], None] = lambda: None
+        self.problems: dict[str, str] = {}
+        """What holds this worker up, to be told with its commits."""
         self._cluster = cluster
+        self._topics: dict[str, TopicState] = {}
         self._budget = ByteBudget(IN_FLIGHT_BYTES)
         self._progress: dict[TopicPartition, Progress] = {}
         self._pumps: dict[TopicPartition, asyncio.Future[None]] = {}
-        self._busy: set[TopicPartition] = set()
+        self._busy: dict[TopicPartition, float] = {}
         self._flowing = False
         session_ms = int(session_timeout * 1000)
         self._kafka = AIOKafkaConsumer(
@@ -71,7 +83,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             **cluster.options | {"request_timeout_ms": session_ms + REQUEST_SECONDS * 1000},
             group_id=app.conf.id,
             enable_auto_commit=False,
-            auto_offset_reset="earliest",
+            auto_offset_reset="none",
             isolation_level="read_committed",
             # Equal partition numbers of the messages and chunks topics go to one worker.
             partition_assignment_strategy=[RangePartitionAssignor],
@@ -81,6 +93,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=session_ms // HEARTBEATS_PER_SESSION,
             max_poll_interval_ms=NEVER_MS,
         )
+        self._positions = Positions(self._kafka, cluster)
 
     def partitions(self, topic: str) -> int:
         return len(self._kafka.partitions_for_topic(topic) or ())
@@ -92,10 +105,15 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             ends = await self._kafka.end_offsets(list(progress))
         return {partition: max(0, end - progress[partition].handled) for partition, end in ends.items()}
 
+    def stalled(self, seconds: float) -> list[TopicPartition]:
+        """The partitions whose batch has been in flight for so long."""
+        return [partition for partition, since in self._busy.items() if time.monotonic() - since > seconds]
+
     async def on_start(self) -> None:
         async with self._cluster.attempt("connect"):
             await self._kafka.start()
         self.add_future(self._keep_committing())
+        self.add_future(self._keep_watching())
 
     async def drain(self) -> None:
         """Lets the batches in flight finish, commits, and leaves the group."""
@@ -103,7 +121,6 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         await close_consumer(self._kafka)
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        # aiokafka has put every partition back at its committed offset.
         self.assigned = set(assigned)
         await self.app.topics.on_partitions_assigned({TP(*partition) for partition in self.assigned})
         self._flowing = True
@@ -119,7 +136,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self._flowing = False
         self.joined.clear()
         pumps, self._pumps = self._pumps, {}
-        for partition in pumps.keys() - self._busy:
+        for partition in pumps.keys() - self._busy.keys():
             pumps[partition].cancel()
         if pumps:
             _, late = await asyncio.wait(pumps.values(), timeout=GRACE_SECONDS)
@@ -129,28 +146,47 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self._progress = {}
 
     async def _pump(self, partition: TopicPartition) -> None:
-        start = await self._position(partition)
-        progress = self._progress[partition] = Progress(fetched=start, handled=start)
+        progress = await retry_while_unavailable("consume", partial(self._resume, partition))
+        self._progress[partition] = progress
         while self._flowing:
-            records = await self._take(partition, 1, IDLE_MS)
-            if not records:
-                # The position passes aborted records and transactions' markers, which no batch holds.
-                progress.fetched = progress.handled = await self._position(partition)
-                continue
-            async with self._budget.spend(partial(self._fill, partition, records)):
-                progress.fetched = records[-1].offset + 1
-                await self._deliver(partition, records)
-                progress.handled = progress.fetched
+            try:
+                await self._pump_batch(partition, progress)
+            except OffsetOutOfRangeError:
+                rewind = partial(self._positions.rewind, partition, progress.handled)
+                progress.fetched = progress.handled = await retry_while_unavailable("consume", rewind)
+
+    async def _resume(self, partition: TopicPartition) -> Progress:
+        if partition.topic not in self._topics:
+            await self._look_at_topics()
+        if partition.topic not in self._topics:
+            raise Unavailable(f"Kafka has no topic {partition.topic}")
+        # Should this be outdated, the next look notices.
+        topic_id = self._topics[partition.topic].id
+        start = await self._positions.resume(partition, topic_id)
+        return Progress(fetched=start, handled=start, topic_id=topic_id)
+
+    async def _pump_batch(self, partition: TopicPartition, progress: Progress) -> None:
+        records = await self._take(partition, 1, IDLE_MS)
+        if not records:
+            # The position passes aborted records and transactions' markers, which no batch holds.
+            progress.fetched = progress.handled = await self._position(partition)
+            return
+        async with self._budget.spend(partial(self._fill, partition, records)):
+            progress.fetched = records[-1].offset + 1
+            await self._deliver(partition, records)
+            progress.handled = progress.fetched
 
     async def _fill(self, partition: TopicPartition, records: list[Record]) -> int:
         """Adds what has been fetched already, up to a batch's weight, which it returns."""
         weight = _decoded_weight(records[0])
-        while weight < BATCH_BYTES:
-            fitting = (BATCH_BYTES - weight) * len(records) // weight
-            if not (more := await self._take(partition, max(1, min(fitting, TAKEN_AT_ONCE)))):
-                break
-            records += more
-            weight += sum(map(_decoded_weight, more))
+        # The next fetch meets the same error, once the records in hand are dealt with.
+        with suppress(OffsetOutOfRangeError):
+            while weight < BATCH_BYTES:
+                fitting = (BATCH_BYTES - weight) * len(records) // weight
+                if not (more := await self._take(partition, max(1, min(fitting, TAKEN_AT_ONCE)))):
+                    break
+                records += more
+                weight += sum(map(_decoded_weight, more))
         return weight
 
     async def _take(self, partition: TopicPartition, most: int, wait_ms: int = 0) -> list[Record]:
@@ -174,6 +210,8 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         """aiokafka hands the errors of its own tasks to whoever calls it next, and then carries on."""
         try:
             yield
+        except OffsetOutOfRangeError:
+            raise
         except KafkaError as error:
             problem = self._cluster.explain(f"consume as {self.app.conf.id}", error)
             if not error.retriable:
@@ -196,12 +234,34 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             serialized_value_size=0,
             generation_id=self.app.consumer_generation_id,
         )
-        self._busy.add(partition)
+        self._busy[partition] = time.monotonic()
         try:
             await self.app.topics.on_message(event)
             await batch.acked()
         finally:
-            self._busy.discard(partition)
+            self._busy.pop(partition, None)
+
+    async def _keep_watching(self) -> None:
+        while True:
+            await asyncio.sleep(WATCH_EVERY_SECONDS)
+            # A broker that is away is reported by the worker's health checks.
+            with suppress(BackscrollError):
+                await self._look_at_topics()
+
+    async def _look_at_topics(self) -> None:
+        """Has the group rebalance if a topic was recreated or has gained partitions."""
+        names = self._kafka.subscription()
+        async with self._cluster.attempt("describe the topics"):
+            self._topics = await describe_topics(self._kafka._client, names)
+            if any(state.partitions != self.partitions(name) for name, state in self._topics.items()):
+                await self._kafka._client.force_metadata_update()
+        for partition, progress in self._progress.items():
+            if (
+                self._flowing
+                and (state := self._topics.get(partition.topic))
+                and state.id != progress.topic_id
+            ):
+                self._kafka._coordinator.request_rejoin()
 
     async def _keep_committing(self) -> None:
         while True:
@@ -219,7 +279,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         offsets = {
             partition: offset
             for partition, each in progress.items()
-            if (offset := commit.safe_offset(each)) != each.committed
+            if (offset := (commit.safe_offset(each), self._note(each))) != each.committed
         }
         if not offsets:
             return
@@ -231,6 +291,10 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             return
         for partition, offset in offsets.items():
             progress[partition].committed = offset
+
+    def _note(self, progress: Progress) -> str:
+        note = CommitNote(topic_id=progress.topic_id, problems=self.problems)
+        return note.model_dump_json(exclude_defaults=True)
 
     # The rest is what Faust's conductor and streams ask of a consumer.
 

@@ -9,17 +9,16 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, Gauge, ProcessCollector, generate_latest
 
 from backscroll.agents.runtime.app import App
-from backscroll.kafka.sender import Sender
+from backscroll.agents.runtime.health import PROBE_SECONDS, Health
 from backscroll.metrics import REGISTRY
 from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.settings import Settings
 from backscroll.store import tags
-from backscroll.store.interface import CATALOG, Store
+from backscroll.store.interface import Store
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 9464
-PROBE_SECONDS = 3
 
 LAG = Gauge(
     "backscroll_lag_records",
@@ -38,13 +37,13 @@ ProcessCollector(registry=REGISTRY)
 
 
 class Monitor:
-    def __init__(self, apps: Mapping[str, App], store: Store, sender: Sender) -> None:
+    def __init__(self, apps: Mapping[str, App], store: Store, health: Health) -> None:
         self._apps = apps
         self._store = store
-        self._sender = sender
+        self._health = health
         routes = web.Application()
         routes.router.add_get("/metrics", self._metrics)
-        routes.router.add_get("/healthz", self._health)
+        routes.router.add_get("/healthz", self._liveness)
         routes.router.add_get("/readyz", self._readiness)
         self._runner = web.AppRunner(routes, access_log=None, shutdown_timeout=0.1)
 
@@ -64,18 +63,18 @@ class Monitor:
     async def close(self) -> None:
         await self._runner.cleanup()
 
-    async def _health(self, request: web.Request) -> web.Response:
+    async def _liveness(self, request: web.Request) -> web.Response:
         """Restarting mends no server, so only a blocked loop fails this. A crash ends the process."""
         return web.json_response({"ok": True})
 
     async def _readiness(self, request: web.Request) -> web.Response:
-        kafka, store = await asyncio.gather(
-            _answers(self._sender.refresh()), _answers(self._store.scope(CATALOG).get("namespace", ["-"]))
-        )
-        checks = {role: app.batches.joined.is_set() for role, app in self._apps.items()}
-        checks |= {"kafka": kafka, "store": store}
-        ready = all(checks.values())
-        return web.json_response({"ok": ready, **checks}, status=200 if ready else 503)
+        problems = await self._health.examine()
+        report: dict[str, object] = {"ok": not problems}
+        report |= {role: app.batches.joined.is_set() for role, app in self._apps.items()}
+        report |= {server: server not in problems for server in ("kafka", "store")}
+        if problems:
+            report["problems"] = problems
+        return web.json_response(report, status=503 if problems else 200)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         kafka, store = await asyncio.gather(_answers(self._measure_lag()), _answers(self._measure_work()))

@@ -36,6 +36,10 @@ class ProfileOwnership:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._assigned.wait(), RESUME_EVERY_SECONDS)
 
+    def leads(self) -> bool:
+        """True of one worker, which does what concerns no profile."""
+        return (self._chunks, 0) in self._consumer.assigned
+
     def _owns(self, ref: ProfileRef) -> bool:
         partitions = self._consumer.partitions(self._chunks)
         return partitions > 0 and (self._chunks, partition_of(ref, partitions)) in self._consumer.assigned

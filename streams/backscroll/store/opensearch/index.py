@@ -5,10 +5,11 @@ from functools import partial
 
 from backscroll.model.errors import Unavailable
 from backscroll.settings import Settings
-from backscroll.store.interface import FORMAT_VERSION
+from backscroll.store.interface import CATALOG, FORMAT_VERSION, Document, Put
 from backscroll.store.opensearch import layout
 from backscroll.store.opensearch.coalescer import Coalescer
 from backscroll.store.opensearch.refreshes import Refreshes
+from backscroll.store.opensearch.refusals import send_and_blame
 from backscroll.store.opensearch.server import Failure, Json, Server, require_all_shards, retry_failed_items
 
 _BULK_BYTES = 4 * 2**20
@@ -18,6 +19,10 @@ _GETS_IN_FLIGHT = 3
 _GREETING_SECONDS = 8
 _SHARD_START_SECONDS = 10
 _BULK_REPLY = ",".join(f"items.*.{field}" for field in ("status", "error", "_seq_no", "_primary_term"))
+# It meets every block, permission and mapping that a write does, and then fails its condition.
+_HARMLESS_WRITE = layout.action(CATALOG, Put(Document("chore", "never-stored", "", ""), expected=(0, 1)))
+_HARMLESS_SEARCH = layout.line({"routing": CATALOG}) + layout.line({"size": 0, "query": {"match_none": {}}})
+_MERGE_SECONDS = 6 * 3600
 
 
 class Index:
@@ -31,7 +36,7 @@ class Index:
         self._write_alias = f"{self._name}-writes-{FORMAT_VERSION}"
         self._dimensions: set[int] = set()
         self._bulks: Coalescer[bytes, Json | Failure] = Coalescer(
-            partial(retry_failed_items, send=self._bulk),
+            partial(retry_failed_items, send=partial(send_and_blame, self._bulk, _HARMLESS_WRITE)),
             lanes=_BULKS_IN_FLIGHT,
             capacity=_BULK_BYTES,
             weigh=len,
@@ -84,13 +89,30 @@ class Index:
             self.refreshes.wrote(scope)
 
     async def search(
-        self, routing: str | None, bodies: Sequence[Json], *, pooled: bool = False
+        self, routing: str | None, bodies: Sequence[Json], *, primary: bool = True, pooled: bool = False
     ) -> list[Json]:
-        """With `pooled`, the shards share their term statistics, so that their scores can be compared."""
-        pooling = {"search_type": "dfs_query_then_fetch"} if pooled else {}
-        header = layout.line(({"routing": routing} if routing else {}) | pooling)
-        searches = [header + layout.line(body) for body in bodies]
-        return self._server.checked(await retry_failed_items(searches, self._msearch)) if searches else []
+        """Without `primary` a replica may answer, which under segment replication lags even after a refresh.
+
+        With `pooled`, the shards share their term statistics, so that their scores can be compared.
+        """
+        header = {"routing": routing} if routing else {}
+        header |= {"preference": "_primary"} if primary else {}
+        header |= {"search_type": "dfs_query_then_fetch"} if pooled else {}
+        searches = [layout.line(header) + layout.line(body) for body in bodies]
+        send = partial(send_and_blame, self._msearch, _HARMLESS_SEARCH)
+        return self._server.checked(await retry_failed_items(searches, send)) if searches else []
+
+    async def check_writes(self) -> None:
+        self._server.checked(await self._bulk([_HARMLESS_WRITE]))
+
+    async def expunge(self) -> None:
+        """Rewrites each segment that holds a deleted or replaced document, and empties the translog."""
+        request = partial(self._server.request, timeout=_MERGE_SECONDS)
+        # By default a segment is left alone until a tenth of it is deleted.
+        await request("PUT", f"/{self._name}/_settings", {"index.merge.policy.expunge_deletes_allowed": 0})
+        # A merge keeps what was deleted since the last commit, and old files stay while one refers to them.
+        for step in ("_refresh", "_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
+            self._server.checked([require_all_shards(await request("POST", f"/{self._name}/{step}"))])
 
     async def _take_over(self, version: int, aliases: Json) -> None:
         """Older workers can then neither start nor write. Their records wait on Kafka, uncommitted."""

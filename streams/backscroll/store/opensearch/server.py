@@ -25,7 +25,6 @@ _TRANSIENT_STATUSES = (429, 502, 503, 504)
 _CONNECTIONS = 32
 _TIMEOUT_SECONDS = 30
 _REASON_CHARACTERS = 300
-_REFUSED_DOCUMENT = ("mapper_parsing_exception", "illegal_argument_exception")
 
 
 @dataclass(slots=True)
@@ -34,14 +33,27 @@ class Failure:
 
     status: int
     error: Json
+    is_senders: bool = False
+    """A refusal, by a server that is known to take other requests."""
 
     @property
     def type(self) -> str:
         return str(self.error.get("type", ""))
 
     @property
+    def is_refusal(self) -> bool:
+        """Either what was sent is at fault, or the state of the index."""
+        return self.status in (400, 413)
+
+    @property
     def is_transient(self) -> bool:
         return (self.status == 429 or self.status >= 500) and self.type != "index_not_found_exception"
+
+
+class Refused(Unavailable):
+    def __init__(self, message: str, failure: Failure) -> None:
+        super().__init__(message)
+        self.failure = failure
 
 
 class _Transient(Unavailable):
@@ -135,10 +147,15 @@ class Server:
                 f"The index {self._settings.prefix}-store is missing from {self.name}: "
                 "restore it, or restart Backscroll to begin an empty one"
             )
-        if failure.status == 400:
+        if failure.type == "cluster_block_exception":
+            return Unavailable(
+                f"{self.name} has blocked the index {self._settings.prefix}-store, which may be read-only: "
+                f"free disk space, or lift the block ({_line(failure.error.get('reason', ''))})"
+            )
+        if failure.is_refusal:
             # Without the reason, which can quote the user's text.
-            kind = InvalidInput if failure.type in _REFUSED_DOCUMENT else Unavailable
-            return kind(f"{self.name} refused the request (400 {failure.type})")
+            refused = f"{self.name} refused the request ({failure.status} {failure.type})"
+            return InvalidInput(refused) if failure.is_senders else Refused(refused, failure)
         state = "is overloaded" if failure.status == 429 else "failed"
         detail = _line(f"{failure.status} {failure.type} {failure.error.get('reason', '')}")
         return Unavailable(f"{self.name} {state} ({detail})")

@@ -4,11 +4,23 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from backscroll.settings import Settings
-from backscroll.store.interface import Hit, Kind, Put, Remove, Scope, Search, Store, Stored, Token, Where
+from backscroll.store.interface import (
+    CATALOG,
+    Hit,
+    Kind,
+    Put,
+    Remove,
+    Scope,
+    Search,
+    Store,
+    Stored,
+    Token,
+    Where,
+)
 from backscroll.store.opensearch import layout, queries
 from backscroll.store.opensearch.index import Index
 from backscroll.store.opensearch.server import Json
-from backscroll.tasks import map_in_slices
+from backscroll.tasks import map_in_slices, together
 
 
 class OpenSearchStore(Store):
@@ -30,12 +42,23 @@ class OpenSearchStore(Store):
         """Whether every node has the k-NN plugin. Needs no `open`, but does need a `close`."""
         return await self._index.has_knn()
 
+    async def check_reads(self) -> None:
+        await self.scope(CATALOG).get("namespace", ["-"])
+
+    async def check_writes(self) -> None:
+        """Raises `Unavailable` unless the index can be read and written. Changes nothing."""
+        await together(self._index.check_writes(), self.check_reads())
+
+    async def expunge(self) -> None:
+        """Clears what has been erased from the disk."""
+        await self._index.expunge()
+
     def scope(self, name: str) -> Scope:
         return _OpenSearchScope(self._index, name)
 
     async def search_across(self, searches: Sequence[Mapping[str, Search]]) -> list[list[tuple[str, Hit]]]:
         routing = ",".join({scope for by_scope in searches for scope in by_scope})
-        replies = await self._index.search(routing, [*map(queries.ranking, searches)], pooled=True)
+        replies = await self._index.search(routing, [*map(queries.ranking, searches)], primary=False, pooled=True)
         return [*map(queries.scoped_hits, searches, replies)]
 
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
@@ -86,7 +109,9 @@ class _OpenSearchScope(Scope):
         return _counts(reply["aggregations"])
 
     async def search(self, searches: Sequence[Search]) -> list[list[Hit]]:
-        replies = await self._index.search(self._name, [queries.ranking({self._name: s}) for s in searches])
+        # Hits are read again by id, so a replica that lags will do.
+        rankings = [queries.ranking({self._name: search}) for search in searches]
+        replies = await self._index.search(self._name, rankings, primary=False)
         return [queries.hits(search, reply) for search, reply in zip(searches, replies, strict=True)]
 
     async def sweep(self, where: Where) -> None:
@@ -108,7 +133,7 @@ class _OpenSearchScope(Scope):
         self._index.refreshes.wrote(self._name)
 
     async def scrub(self) -> None:
-        """Only a merge clears a segment, and forcing one would rewrite every scope's data."""
+        """Only a merge clears a segment, which holds other scopes' data too. `expunge` does it for all."""
 
     async def _remove_visible(self, where: Where) -> list[bool]:
         """For each page of matches, whether all went. One that was replaced meanwhile did not."""
