@@ -389,6 +389,7 @@ channels:
       max.message.bytes: '4210688'
       cleanup.policy: compact
       max.compaction.lag.ms: '86400000'
+      segment.ms: '43200000'
   dead-letters:
     address: backscroll.dead-letters
     messages:

@@ -41,6 +41,10 @@ class Listener:
     port: int = field(default_factory=free_port)
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 @dataclass
 class Kafka(Server):
     name = "kafka"
@@ -49,6 +53,8 @@ class Kafka(Server):
     quick_start: bool = True
     properties: Mapping[str, str] = field(default_factory=dict)
     listeners: tuple[Listener, ...] = ()
+    controller: Listener = field(default_factory=lambda: Listener("CONTROLLER", "PLAINTEXT"))
+    cluster_id: str = field(default_factory=new_cluster_id)
 
     def prepare(self) -> Command:
         jars = cached("kafka", JARS.read_text(), _fetch_jars)
@@ -56,8 +62,7 @@ class Kafka(Server):
         configuration = self.folder / "server.properties"
         configuration.write_text("".join(f"{key}={value}\n" for key, value in self._properties().items()))
         if not (self.folder / "data" / "meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
+            storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self.cluster_id}"]
             run(*java, *QUICK_START_JVM, *storage, "--config", configuration)
         flags = QUICK_START_JVM if self.quick_start else ()
         return Command([*java, *flags, "-Dlog4j2.level=INFO", "kafka.Kafka", configuration])
@@ -68,8 +73,7 @@ class Kafka(Server):
             return any(b"Kafka Server started" in line for line in log)
 
     def _properties(self) -> dict[str, str]:
-        controller = Listener("CONTROLLER", "PLAINTEXT")
-        listeners = [Listener("PLAINTEXT", "PLAINTEXT", self.port), *self.listeners, controller]
+        listeners = [Listener("PLAINTEXT", "PLAINTEXT", self.port), *self.listeners, self.controller]
         addresses = ",".join(f"{each.name}://{HOST}:{each.port}" for each in listeners)
         return {
             **PROPERTIES,
@@ -77,7 +81,7 @@ class Kafka(Server):
             "listeners": addresses,
             "advertised.listeners": addresses,
             "listener.security.protocol.map": ",".join(f"{each.name}:{each.protocol}" for each in listeners),
-            "controller.quorum.voters": f"1@{HOST}:{controller.port}",
+            "controller.quorum.voters": f"1@{HOST}:{self.controller.port}",
             **self.properties,
         }
 

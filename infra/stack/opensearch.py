@@ -40,7 +40,8 @@ class OpenSearch(Server):
 
     def prepare(self) -> Command:
         installed = cached("opensearch", f"{VERSION} {JAVA} {KNN_SHA256}", _install)
-        config, data, logs, scratch = own = [self.folder / name for name in ("config", "data", "logs", "tmp")]
+        names = ("config", "data", "logs", "tmp", "snapshots")
+        config, data, logs, scratch, snapshots = own = [self.folder / name for name in names]
         for folder in own:
             folder.mkdir(exist_ok=True)
         shutil.copytree(installed / HOME / "config", config, dirs_exist_ok=True)
@@ -51,6 +52,7 @@ class OpenSearch(Server):
             "transport.port": free_port(),
             "path.data": str(data),
             "path.logs": str(logs),
+            "path.repo": str(snapshots),
         }
         (config / "opensearch.yml").write_text(
             "".join(f"{key}: {json.dumps(value)}\n" for key, value in settings.items())

@@ -47,6 +47,9 @@ class Feed:
     async def announce(self, ref, chunk_ids):
         """The stages are run by hand."""
 
+    async def journal(self, ref, deletions, stamp):
+        """The tests replay only what they sent."""
+
     async def publish(self, ref, changes):
         self.latest.setdefault(ref, {}).update(changes)
 

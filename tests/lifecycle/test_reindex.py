@@ -82,3 +82,12 @@ async def test_the_command_moves_the_store_that_the_settings_name(backend, other
     environment = {f"BACKSCROLL_{name.upper()}": str(value) for name, value in named.items()}
     result = await asyncio.to_thread(CliRunner().invoke, app, ["reindex", "--json"], env=environment)
     assert json.loads(result.stdout) == {"count": 6}
+
+
+async def test_a_process_that_opened_an_empty_store_does_not_search_another_models_vectors(
+    sqlite_backend, other
+):
+    async with sqlite_backend.connect(**other) as early, sqlite_backend.connect() as writer:
+        await writer.profile("team").ingest([{"content": "The office is in Porto."}])
+        with pytest.raises(Unavailable, match="not scripted"):
+            await early.profile("team").recall("Where is the office?")

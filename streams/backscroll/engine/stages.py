@@ -10,9 +10,11 @@ from backscroll.engine.services import Services
 from backscroll.engine.upkeep import outdated_profiles
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
+from backscroll.model.clock import Stamp
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
+from backscroll.model.requests import DeleteSource
 from backscroll.pipeline.embed import one_step
 from backscroll.pipeline.window import WindowPolicy
 from backscroll.store import tags
@@ -128,3 +130,6 @@ class _InProcess:
 
     async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
         """There is no change feed."""
+
+    async def journal(self, ref: ProfileRef, deletions: Sequence[DeleteSource], stamp: Stamp) -> None:
+        """Nothing is ever replayed."""

@@ -6,13 +6,15 @@ from contextlib import contextmanager, suppress
 import orjson
 
 from backscroll.kafka.feed import Feed
-from backscroll.kafka.records import Record, profile_of
+from backscroll.kafka.records import JOURNAL_HEADER, STAMP_HEADER, Headers, Record, profile_of
 from backscroll.kafka.sender import Outgoing, Sender
 from backscroll.kafka.topics import Topics
+from backscroll.model.clock import Stamp
 from backscroll.model.errors import InvalidInput, Unauthorized, Unavailable
 from backscroll.model.fields import read_fields
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
+from backscroll.model.requests import DeleteSource
 from backscroll.model.wire import Wire
 
 
@@ -49,6 +51,12 @@ class KafkaOutbox:
         ]
         with _waiting_if_refused():
             await self._feed.send(ref, records)
+
+    async def journal(self, ref: ProfileRef, deletions: Sequence[DeleteSource], stamp: Stamp) -> None:
+        headers: Headers = [(JOURNAL_HEADER, b"true"), (STAMP_HEADER, stamp.encode())]
+        records = [Outgoing(ref.key.encode(), orjson.dumps(each.to_json()), headers) for each in deletions]
+        with _waiting_if_refused():
+            await self._sender.send(self._topics.messages, records)
 
 
 @contextmanager

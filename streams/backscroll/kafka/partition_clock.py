@@ -8,13 +8,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backscroll.kafka.records import Record
+from backscroll.kafka.records import Record, has_brokers_time
 from backscroll.store.collection import Collection
 from backscroll.store.records import ClockRecord, Hold
 
 # The store is told the time only this often, so no record that was handled is later than that by more.
 SLACK_MS = 1000
-LOG_APPEND_TIME = 1
 
 
 class _Read(NamedTuple):
@@ -31,7 +30,7 @@ class PartitionClocks:
 
     async def corrected(self, records: Sequence[Record]) -> list[Record]:
         """A batch of one partition, with timestamps that never fall. Any replay gives them the same."""
-        appended = [record for record in records if record.timestamp_type == LOG_APPEND_TIME]
+        appended = [record for record in records if has_brokers_time(record)]
         if not appended:
             return list(records)
         id, last = str(appended[0].partition), appended[-1]

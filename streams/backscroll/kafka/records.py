@@ -14,12 +14,13 @@ from backscroll.model.fields import read_fields
 from backscroll.model.ids import DEFAULT_SESSION, ProfileRef
 from backscroll.model.limits import KIB, MIB, RECORD_BYTES
 from backscroll.model.message import Message
-from backscroll.model.requests import Ingest, Recall, Request, operation
+from backscroll.model.requests import DeleteMessage, DeleteSource, Ingest, Recall, Request, operation
 
 Record: TypeAlias = "ConsumerRecord[bytes, bytes]"
 Headers = list[tuple[str, bytes | None]]
 
 STAMP_HEADER = "backscroll_stamp"
+JOURNAL_HEADER = "backscroll_journal"
 # About what the objects made from a record take, beyond its text.
 RECORD_OVERHEAD_BYTES = 2 * KIB
 CACHED_PROFILES = 4096
@@ -40,6 +41,8 @@ def decode(record: Record, topics: Topics) -> tuple[ProfileRef, Request[Any]]:
     kind = Recall if data.get("op") is None else operation(data["op"])
     if (topic := topics.carrying(kind)) != record.topic:
         raise InvalidInput(f'"{kind.op}" belongs on the topic {topic}')
+    if kind is DeleteMessage and JOURNAL_HEADER in dict(record.headers):
+        kind = DeleteSource
     if isinstance(request := kind.parse(data), Ingest):
         _noting_near_miss(record, request, data["messages"], in_session=request.session_id is not None)
     return ref, request

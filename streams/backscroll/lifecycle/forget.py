@@ -10,6 +10,7 @@ from backscroll.memories.versions import version_runs
 from backscroll.memories.views import view_of
 from backscroll.model.clock import Stamp, stamp_ms
 from backscroll.model.filters import Seal
+from backscroll.model.requests import DeleteSource
 from backscroll.pipeline.deduplicate import store_deduplicated
 from backscroll.pipeline.message_records import tombstone_record
 from backscroll.store.records import ChainRecord, MemoryRecord, MessageRecord, Statement
@@ -75,6 +76,9 @@ async def delete(profile: ProfileContext, memory: MemoryRecord, stamp: Stamp) ->
         for statement in stated_before(chain, memory.id, stamp)
         for source in statement.sources
     }
+    # A replay into a restored store can come to this deletion before the memory has been extracted again.
+    deletions = [DeleteSource(session_id=session, external_id=id) for id, session in sessions.items()]
+    await profile.outbox.journal(profile.ref, deletions, stamp)
     with recover_on_failure(profile):
         result = await store_deduplicated(
             profile, [tombstone_record(id, session, stamp) for id, session in sessions.items()]

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from backscroll.model.clock import Stamp
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
+from backscroll.model.requests import DeleteSource
 from backscroll.store.collection import Collection
 from backscroll.store.tags import Stage
 
@@ -15,13 +17,16 @@ _locks: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str, str], asyncio.
 
 
 class Outbox(Protocol):
-    """Tells the world outside the store. Both calls return once that is durable, or raise `Unavailable`."""
+    """Tells the world outside the store. Each call returns once that is durable, or raises `Unavailable`."""
 
     async def announce(self, ref: ProfileRef, chunk_ids: Sequence[str]) -> None:
         """Tells the profile's owner that these chunks are stored and pending."""
 
     async def publish(self, ref: ProfileRef, changes: Mapping[str, Memory | None]) -> None:
         """Puts memories on the change feed, by id. None means deleted."""
+
+    async def journal(self, ref: ProfileRef, deletions: Sequence[DeleteSource], stamp: Stamp) -> None:
+        """Adds these to the log of writes, as accepted at `stamp`, for whoever replays it."""
 
 
 @dataclass(frozen=True)

@@ -205,6 +205,10 @@ class DeleteMessage(Write[results.Done]):
     """The message's external id, or the id that Backscroll gave it."""
 
 
+class DeleteSource(DeleteMessage):
+    """A worker's own `deleteMessage`, by Backscroll's id, for a source of a memory that was deleted."""
+
+
 class DeleteSession(Write[results.Done]):
     """Erase what a session has accepted until now."""
 

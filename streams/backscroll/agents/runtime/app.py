@@ -61,7 +61,7 @@ class App(faust.App):
             TableManager=_NoTables,
         )
         self.finalize()
-        self.batches = BatchConsumer(self, cluster, settings.kafka_session_timeout)
+        self.batches = BatchConsumer(self, cluster, settings.kafka_session_timeout, ordered=role == "ingest")
 
     def batches_of(self, topic: str) -> Channel[Batch]:
         """A Kafka topic, each event of which is a batch of one partition's records."""

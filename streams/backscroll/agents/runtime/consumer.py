@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.client import AIOKafkaClient
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.types import TP, AppT, Message
@@ -49,6 +50,8 @@ HEARTBEATS_PER_SESSION = 15
 # A batch may wait for the store for any time, and another worker would do no better.
 NEVER_MS = 2**31 - 1
 
+_NO_TOPIC = TopicState("deleted", 0, [])
+
 
 def _decoded_weight(record: Record) -> int:
     """A record of many messages makes as many objects as they would one to a record."""
@@ -62,7 +65,8 @@ def _decoded_weight(record: Record) -> int:
 class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
     logger = logging.getLogger("faust.consumer")
 
-    def __init__(self, app: AppT, cluster: Cluster, session_timeout: float) -> None:
+    def __init__(self, app: AppT, cluster: Cluster, session_timeout: float, *, ordered: bool) -> None:
+        """If `ordered`, no record is delivered before an earlier one, even of a topic that was recreated."""
         super().__init__(loop=app.loop, beacon=app.beacon)
         self.app = app
         self.assigned: set[TopicPartition] = set()
@@ -71,6 +75,9 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         self.problems: dict[str, str] = {}
         """What holds this worker up, to be told with its commits."""
         self._cluster = cluster
+        self._ordered = ordered
+        # Connections of its own, where a question does not queue behind a fetch that waits for records.
+        self._asking = AIOKafkaClient(**cluster.options)
         self._topics: dict[str, TopicState] = {}
         self._budget = ByteBudget(IN_FLIGHT_BYTES)
         self._progress: dict[TopicPartition, Progress] = {}
@@ -111,6 +118,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_start(self) -> None:
         async with self._cluster.attempt("connect"):
+            await self._asking.bootstrap()
             await self._kafka.start()
         self.add_future(self._keep_committing())
         self.add_future(self._keep_watching())
@@ -119,6 +127,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
         """Lets the batches in flight finish, commits, and leaves the group."""
         await self._release()
         await close_consumer(self._kafka)
+        await self._asking.close()
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         self.assigned = set(assigned)
@@ -172,9 +181,18 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             progress.fetched = progress.handled = await self._position(partition)
             return
         async with self._budget.spend(partial(self._fill, partition, records)):
+            if self._ordered:
+                await retry_while_unavailable("consume", partial(self._confirm_topic, partition, progress))
             progress.fetched = records[-1].offset + 1
             await self._deliver(partition, records)
             progress.handled = progress.fetched
+
+    async def _confirm_topic(self, partition: TopicPartition, progress: Progress) -> None:
+        """A fetch names a topic and not its id, so it may have read from the middle of a new one."""
+        if (await self._describe([partition.topic])).get(partition.topic, _NO_TOPIC).id != progress.topic_id:
+            self._kafka._coordinator.request_rejoin()
+            # Until the rebalance cancels this, and starts the partition afresh.
+            await asyncio.Event().wait()
 
     async def _fill(self, partition: TopicPartition, records: list[Record]) -> int:
         """Adds what has been fetched already, up to a batch's weight, which it returns."""
@@ -250,10 +268,9 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _look_at_topics(self) -> None:
         """Has the group rebalance if a topic was recreated or has gained partitions."""
-        names = self._kafka.subscription()
-        async with self._cluster.attempt("describe the topics"):
-            self._topics = await describe_topics(self._kafka._client, names)
-            if any(state.partitions != self.partitions(name) for name, state in self._topics.items()):
+        self._topics = await self._describe(self._kafka.subscription())
+        if any(state.partitions != self.partitions(name) for name, state in self._topics.items()):
+            async with self._cluster.attempt("list the partitions"):
                 await self._kafka._client.force_metadata_update()
         for partition, progress in self._progress.items():
             if (
@@ -262,6 +279,10 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
                 and state.id != progress.topic_id
             ):
                 self._kafka._coordinator.request_rejoin()
+
+    async def _describe(self, topics: Iterable[str]) -> dict[str, TopicState]:
+        async with self._cluster.attempt("describe the topics"):
+            return await describe_topics(self._asking, topics)
 
     async def _keep_committing(self) -> None:
         while True:

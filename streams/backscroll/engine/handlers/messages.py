@@ -13,7 +13,7 @@ from backscroll.model.clock import Stamp, item_stamp, to_ms
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import Repeats, session_from_opening
-from backscroll.model.requests import DeleteMessage, Edit, Ingest, Request
+from backscroll.model.requests import DeleteMessage, DeleteSource, Edit, Ingest, Request
 from backscroll.model.results import Done, Receipt
 from backscroll.pipeline.deduplicate import Combine, IntakeResult, store_deduplicated
 from backscroll.pipeline.former_ids import store_corrected
@@ -35,7 +35,11 @@ def can_share_a_write(request: Request[Any]) -> bool:
     """Whether `write_messages` can take it beside others. The rest come alone."""
     if type(request) is Ingest:
         return not request.backfill and not any(message.former_id for message in request.messages)
-    return isinstance(request, Edit | DeleteMessage) and not is_digest(request.external_id)
+    return isinstance(request, Edit | DeleteMessage) and not _may_name_our_id(request)
+
+
+def _may_name_our_id(request: Edit | DeleteMessage) -> bool:
+    return is_digest(request.external_id) and not isinstance(request, DeleteSource)
 
 
 async def write_messages(
@@ -44,7 +48,7 @@ async def write_messages(
     """Applies the requests in order, with one write for them all. Returns their results and live messages."""
     first, stamp = requests[0]
     backfill = isinstance(first, Ingest) and first.backfill
-    if not isinstance(first, Ingest) and is_digest(first.external_id):
+    if not isinstance(first, Ingest) and _may_name_our_id(first):
         requests = [(await _by_our_id(profile, first), stamp)]
     batches = [_arrivals(request, stamp) for request, stamp in requests]
     arrivals = await map_in_slices(invoke, chain.from_iterable(batches))
@@ -97,6 +101,8 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
     given, session_id = request.external_id, request.session_id
     if isinstance(request, Edit):
         return [partial(edit_record, session_id, given, request.content, request.edited_at, stamp)]
+    if isinstance(request, DeleteSource):
+        return [partial(tombstone_record, given, session_id, stamp)]
     # It may be our own id, even of a message that has yet to arrive.
     ids = [named_message_id(session_id, given), *([given] if is_digest(given) else [])]
     return [partial(tombstone_record, id, session_id, stamp) for id in ids]

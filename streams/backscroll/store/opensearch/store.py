@@ -58,7 +58,9 @@ class OpenSearchStore(Store):
 
     async def search_across(self, searches: Sequence[Mapping[str, Search]]) -> list[list[tuple[str, Hit]]]:
         routing = ",".join({scope for by_scope in searches for scope in by_scope})
-        replies = await self._index.search(routing, [*map(queries.ranking, searches)], primary=False, pooled=True)
+        replies = await self._index.search(
+            routing, [*map(queries.ranking, searches)], primary=False, pooled=True
+        )
         return [*map(queries.scoped_hits, searches, replies)]
 
     async def tagged(self, tags: Sequence[str]) -> dict[str, dict[str, int]]:
