@@ -16,6 +16,39 @@ groups:
         annotations:
           summary: A worker cannot reach its {{ $labels.server }} server. Run `backscroll doctor`.
 
+      - alert: BackscrollWorkerStalled
+        expr: max by (check) (backscroll_stalled) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker makes no progress, and fails its {{ $labels.check }} check. Run `backscroll doctor`.
+
+      # A worker finds the loss as it starts, often before its first scrape, of which `increase` sees nothing.
+      - alert: BackscrollRecordsExpired
+        expr: >-
+          sum by (topic) (
+            increase(backscroll_expired_records_total{topic=~".+[.]messages"}[1h]) > 0
+            or (
+              backscroll_expired_records_total{topic=~".+[.]messages"} > 0
+              unless backscroll_expired_records_total offset 1h == backscroll_expired_records_total
+            )
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted about {{ $value | humanize }} records of {{ $labels.topic }} before they were read.
+
+      - alert: BackscrollErasureOverdue
+        expr: max by (chore) (backscroll_chore_overdue_seconds) > 4 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.chore }} chore is hours late, so erased text may outstay its deadline on disk.
+
+      - alert: BackscrollNearMisses
+        expr: sum(increase(backscroll_near_misses_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Messages lack an author or a session, and have unknown fields. The worker's log names them.
+
       - alert: BackscrollLagNotFalling
         expr: >-
           sum by (topic) (backscroll_lag_records) > 1000
