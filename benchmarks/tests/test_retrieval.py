@@ -1,8 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 
 from backscroll.recall.weights import WEIGHTS
+from benchmarks.retrieval import fit
 from benchmarks.retrieval.__main__ import main
 from benchmarks.retrieval.exams import Question, padded, read_exams
 from benchmarks.retrieval.scores import Attempt
@@ -82,4 +84,26 @@ async def test_longmemeval_is_scored_and_its_answers_judged(longmemeval, capsys,
     rows = {line.split(" | ")[0]: line for line in capsys.readouterr().out.splitlines()}
     assert rows["| single-session-user"].startswith("| single-session-user | 1 | 1.000 |")
     assert rows["| single-session-user"].endswith("| 1.000 | 0.000 |")
-    assert rows["| abstention"].endswith("| 0.000 | 1.000 |")
+    assert rows["| abstention"].endswith("| 0.000 |  |  | 1.000 |")
+
+
+def test_a_quote_is_right_if_evidence_is_among_the_first_three_messages_that_it_cites():
+    question = Question("?", "kind", "", frozenset("a"))
+    quoted = [Attempt(question, [], 0, 0, "words", cited=list(ids)) for ids in ("xya", "xyza")]
+    assert [attempt.quotes_evidence for attempt in quoted] == [True, False]
+
+
+def test_the_fit_learns_which_signal_marks_the_evidence():
+    random = np.random.default_rng(0)
+    values = random.random((40, fit.HITS, len(WEIGHTS))) * [name not in fit.FIXED for name in WEIGHTS]
+    telling = values[:, :, fit.NAMES.index("reply")]
+    sample = fit.Sample(values, (telling == telling.max(1, keepdims=True)).astype(int), np.ones(40))
+    weights = fit.fit([sample])
+    assert sample.recall(weights) == 1
+    assert [weights[fit.NAMES.index(name)] for name in fit.FIXED] == [WEIGHTS[name] for name in fit.FIXED]
+
+
+async def test_the_fit_scores_each_set_left_out(exams, tmp_path, capsys):
+    await fit.main([str(exams / "a"), str(exams / "b"), "--home", str(tmp_path / "kept")])
+    report = capsys.readouterr().out
+    assert "| a | 1 | 1.000 | 1.000 | 1.000 |\n| b | 1 | 0.500 | 0.500 | 0.500 |" in report
