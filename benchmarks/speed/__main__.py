@@ -24,6 +24,7 @@ MEASURES = (
     "quiet",
     "more_messages",
     "more_profiles",
+    "filters",
     "long_chains",
     "workers",
     "whole_log",

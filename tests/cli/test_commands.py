@@ -121,3 +121,28 @@ def test_ingest_points_an_export_to_restore_and_does_not_take_a_file_for_a_profi
 
 def test_the_version_is_printed(cli):
     assert cli("--version").out == f"backscroll {version('backscroll')}\n"
+
+
+def test_commands_take_filters_and_show_messages(cli, tmp_path):
+    chat = [
+        {"sessionId": "general", "content": "The staging port is 8080.", "metadata": {"plan": "pro"}},
+        {"sessionId": "general", "content": "noted"},
+        {"sessionId": "board", "content": "The staging port is 9090."},
+    ]
+    (tmp_path / "chat.jsonl").write_text("\n".join(map(json.dumps, chat)))
+    cli("ingest", "team", str(tmp_path / "chat.jsonl"))
+    asked = cli(
+        "recall",
+        "ana",
+        "Which staging port?",
+        "--profiles",
+        "team",
+        "--sessions",
+        "a",
+        "--sessions",
+        "general",
+    )
+    assert ("8080" in asked.out, "is 9090" in asked.out) == (True, False)
+    [message] = cli("messages", "team", "--metadata", '{"plan": "pro"}', "--json").json["messages"]
+    assert "noted" in cli("surrounding", "team", message["id"]).out
+    assert "no message" in cli("surrounding", "team", message["id"], "--sessions", "board").err

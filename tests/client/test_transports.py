@@ -149,3 +149,17 @@ async def test_bad_input_is_refused_with_its_cause(team, call, named):
 async def test_a_profile_may_be_named_by_a_subclass_of_str(memory):
     await memory.profile(enum.StrEnum("Team", ["core"]).core).ingest(CHAT[:1], wait=False)
     assert (await memory.profile("core").status()).messages == 1
+
+
+async def test_filters_and_further_profiles_reach_the_engine(memory, team):
+    await team.ingest(CHAT[:3], session_id="general")
+    await team.ingest(CHAT[3:], session_id="board")
+    await memory.profile("ana").remember("My favourite editor is Vim.", sessions=["general"])
+    result = await memory.recall("When do we deploy?", profiles=["ana", "team"], sessions=["general"])
+    assert ("Thursdays" in result.answer, result.candidates[0].profile) == (True, "team")
+    assert len((await team.messages(authors=["Ana"], until="2026-01-05")).messages) == 2
+
+    hidden = (await team.list(sessions=["board"])).memories[0]
+    with pytest.raises(NotFound):
+        await team.forget(hidden.id, sessions=["general"])
+    assert (await team.forget(hidden.id, sessions=["board"])).status == "forgotten"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -15,6 +16,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import SecretStr
 
+import backscroll
 from backscroll.mcp.tools import EXCERPT_CHARACTERS
 from backscroll.settings import Settings
 from tests.support.conversation import said
@@ -22,6 +24,7 @@ from tests.support.http_server import http_server
 
 BACKSCROLL = str(Path(sys.executable).with_name("backscroll"))
 VIM, HELIX = "My favourite editor is Vim.", "My favourite editor is Helix."
+READS = ["recall", "list", "surrounding"]
 QUESTION = "What is Ana's favourite editor?"
 
 
@@ -61,11 +64,11 @@ async def failure(agent, tool, **arguments):
     return result.content[0].text
 
 
-async def test_the_five_tools_are_described_down_to_each_argument(endpoint):
+async def test_the_tools_are_described_down_to_each_argument(endpoint):
     async with over_http(endpoint) as agent:
         tools = {tool.name: tool for tool in (await agent.list_tools()).tools}
-    assert list(tools) == ["remember", "recall", "list", "forget", "ingest"]
-    assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == ["recall", "list"]
+    assert list(tools) == ["remember", "recall", "list", "forget", "ingest", "surrounding", "forget_message"]
+    assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == READS
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         assert "Use it" in tool.description
@@ -125,13 +128,69 @@ async def test_a_long_memory_does_not_flood_the_context(endpoint):
 async def test_a_token_limits_an_agent_as_it_limits_the_api(endpoint):
     async with over_http(endpoint) as writer, over_http(endpoint, "reader") as reader:
         await use(writer, "remember", content=VIM, author="Ana")
-        assert [tool.name for tool in (await reader.list_tools()).tools] == ["recall", "list"]
+        assert [tool.name for tool in (await reader.list_tools()).tools] == READS
         assert "only read" in await failure(reader, "remember", content=HELIX, author="Ana")
         assert "Vim" in (await use(reader, "recall", query=QUESTION))["answer"]
     async with over_http(endpoint.replace("a%2F", "b%2F")) as neighbour:
         assert await use(neighbour, "list") == {"memories": []}
     async with httpx2.AsyncClient(trust_env=False) as http:
         assert (await http.post(endpoint, headers={"Authorization": "Bearer stranger"})).status_code == 403
+
+
+async def test_an_agent_corrects_a_memory_and_reads_around_a_message(endpoint):
+    async with over_http(endpoint) as agent:
+        await use(
+            agent, "ingest", messages=[said("Bo", "lunch?", "2026-01-04"), said("Ana", VIM)], session_id="s"
+        )
+        [old] = (await use(agent, "list", authors=["Ana"], until="2026-01-05"))["memories"]
+        around = (await use(agent, "surrounding", message_id=old["messageId"]))["messages"]
+        assert [message["content"] for message in around] == ["lunch?", VIM]
+        assert await use(agent, "forget_message", message_id=around[0]["messageId"]) == {"found": True}
+
+        new = await use(
+            agent, "remember", content="Open files in Zed.", replaces=old["id"], type="instruction"
+        )
+        assert await use(agent, "list", colour="red") == {"memories": [new], "ignored": ["colour"]}
+        assert new["type"] == "instruction"
+        assert "filter" in await failure(agent, "recall", query=QUESTION, filter={"sessions": ["s"]})
+
+
+async def test_a_pinned_agent_reads_and_writes_only_inside_its_sessions(endpoint):
+    async with over_http(endpoint) as owner, over_http(f"{endpoint}?sessions=general&sessions=ops") as pinned:
+        await use(pinned, "ingest", messages=[said("Ana", VIM)])
+        secret = await use(owner, "remember", content=HELIX, author="Ana", session_id="board")
+
+        assert "Vim" in (await use(pinned, "recall", query=QUESTION))["answer"]
+        shown = [
+            await use(pinned, "recall", query=QUESTION, sessions=["general", "board"]),
+            await use(pinned, "recall", query=QUESTION, session_id="board"),
+            await use(pinned, "list", status="all"),
+            await use(pinned, "remember", content=VIM, author="Ana"),
+            (await pinned.read_resource("backscroll://summary")).contents[0].text,
+        ]
+        assert not re.search("Helix|board|superseded", json.dumps(shown))
+        assert "no memory" in await failure(pinned, "forget", id=secret["id"])
+        assert "no memory" in await failure(pinned, "remember", content=VIM, replaces=secret["id"])
+        for tool in ("surrounding", "forget_message"):
+            assert "no message" in await failure(pinned, tool, message_id=secret["messageId"])
+        assert "pinned" in await failure(pinned, "remember", content=VIM, session_id="board")
+        assert "pinned" in await failure(pinned, "ingest", messages=[said("Ana", VIM, sessionId="board")])
+        assert (await use(owner, "list", sessions=["board"]))["memories"] == [secret]
+
+
+async def test_an_agent_recalls_from_further_profiles_and_writes_in_its_own():
+    async with backscroll.connect() as memory:
+        await memory.profile("company").remember("The office is in Porto.", "general")
+        await memory.profile("company").remember("The office safe opens with 1234.", "board")
+    arguments = ["mcp", "ana", "--profiles", "company", "--sessions", "general"]
+    async with Client(
+        StdioServerParameters(command=BACKSCROLL, args=arguments, env=dict(os.environ))
+    ) as agent:
+        [found] = (await use(agent, "recall", query="Where is the office?"))["candidates"]
+        assert (found["profile"], found["content"]) == ("company", "The office is in Porto.")
+        assert await use(agent, "surrounding", message_id=found["messageId"], profile="company")
+        assert "profile" in await failure(agent, "surrounding", message_id=found["messageId"], profile="bo")
+        assert "no memory" in await failure(agent, "forget", id=found["id"])
 
 
 async def test_two_agents_on_stdio_that_share_a_profile_see_each_others_memories():

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from backscroll import Candidate, Memory, RecallResult, Source, Status
+from backscroll.model.memory import StoredMessage
 
 
 def one_line(text: str) -> str:
@@ -46,12 +47,18 @@ def memory_detail(memory: Memory) -> str:
     return "\n".join([memory.content, "", *lines])
 
 
+def message_lines(messages: Iterable[StoredMessage]) -> str:
+    return "\n".join(f"{m.id}  {one_line(m.content)}  ({attribution(m)})" for m in messages)
+
+
 def recall_text(result: RecallResult, *, answered: bool = True, explain: bool = False) -> str:
     lines = [result.answer or "No answer: nothing remembered bears on that.", ""] if answered else []
     if result.candidates and answered:
         lines.append("Evidence:" if result.answer else "Nearest:")
+    several = len({candidate.profile for candidate in result.candidates}) > 1
     for rank, candidate in enumerate(result.candidates, 1):
-        lines.append(f"{rank:>3}. {candidate_line(candidate)}")
+        origin = f"[{one_line(candidate.profile or '')}] " if several else ""
+        lines.append(f"{rank:>3}. {origin}{candidate_line(candidate)}")
         if explain:
             lines += _explanation(candidate)
     return "\n".join(lines).rstrip()

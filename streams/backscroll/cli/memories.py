@@ -1,4 +1,4 @@
-"""`backscroll recall`, `summary`, `remember`, `list`, `show` and `history`."""
+"""`backscroll recall`, `summary`, `remember`, and the commands that show memories and messages."""
 
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from backscroll.cli import display, shell
 from backscroll.cli.fields import with_fields
 from backscroll.cli.shell import JsonOption, ProfileArgument, emit, warn, with_profile
 from backscroll.model import requests
-from backscroll.model.results import MemoryPage, Summary
+from backscroll.model.results import MemoryPage, MessagePage, Summary
 
 ExplainOption = Annotated[
     bool, typer.Option("--explain", help="Show each candidate's rank per channel, and the signals.")
@@ -60,10 +60,29 @@ def list_memories(profile: ProfileArgument, as_json: JsonOption = False, **field
 
     page = with_profile(profile, read)
     emit(page, as_json, display.memory_lines(page.memories))
-    if not as_json and page.cursor:
-        warn(f"There are more: raise --limit, or pass --cursor {page.cursor}")
-    elif not as_json and not page.memories:
-        warn("No memories.")
+    if not as_json:
+        _close_page(page.cursor, None if page.memories else "No memories.")
+
+
+@with_fields(requests.ListMessages)
+def messages(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
+    """List what was said, oldest first."""
+    page = with_profile(profile, lambda target: target.messages(**fields))
+    emit(page, as_json, display.message_lines(page.messages))
+    if not as_json:
+        _close_page(page.cursor, None if page.messages else "No messages.")
+
+
+def _close_page(cursor: str | None, empty: str | None) -> None:
+    if note := f"There are more: raise --limit, or pass --cursor {cursor}" if cursor else empty:
+        warn(note)
+
+
+@with_fields(requests.Context)
+def surrounding(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
+    """Show a message among those said around it."""
+    said = with_profile(profile, lambda target: target.surrounding(fields.pop("id"), **fields))
+    emit(MessagePage(messages=said), as_json, display.message_lines(said))
 
 
 @with_fields(requests.Get)

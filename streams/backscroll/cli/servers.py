@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from backscroll.cli.shell import ProfileArgument, exit_on_error, warn, with_profile
-from backscroll.client.connection import transport_for
+from backscroll.cli.shell import ProfileArgument, exit_on_error, warn, with_client
+from backscroll.client.connection import Client, transport_for
 from backscroll.model.errors import InvalidInput
+from backscroll.model.ids import ProfileRef
 from backscroll.settings import Settings
 
 
@@ -54,10 +55,32 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
         await server.serve()
 
 
-def mcp(profile: ProfileArgument) -> None:
+def mcp(
+    profile: ProfileArgument,
+    sessions: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sessions", "--session", metavar="NAME", help="Read and write only these. Repeat for each."
+        ),
+    ] = None,
+    profiles: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Also recall from these profiles of the namespace. Repeat for each."
+        ),
+    ] = None,
+) -> None:
     """Give an agent this profile as MCP tools, on stdin and stdout."""
     from backscroll.mcp.server import serve_stdio
+    from backscroll.mcp.target import Target
+
+    with exit_on_error():
+        ref = ProfileRef.parse(profile)
+
+    async def serve_to_agent(client: Client) -> None:
+        further = [client.profile(name) for name in profiles or ()]
+        await serve_stdio(Target.of(client.profile(ref.name), further, sessions))
 
     # The SDK reads stdin in a thread that cannot be cancelled, so Ctrl-C would wait for another line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    with_profile(profile, serve_stdio)
+    with_client(serve_to_agent, ref.namespace)

@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -13,8 +12,8 @@ from mcp import MCPError, stdio_server, types
 from mcp.server import Server, ServerRequestContext
 from mcp.shared.message import SessionMessage
 
-from backscroll.client.profile import Profile
 from backscroll.mcp.limits import checked_lines
+from backscroll.mcp.target import Target
 from backscroll.mcp.tools import TOOLS
 from backscroll.model.errors import BackscrollError, Unauthorized, explain
 from backscroll.model.fields import without_nulls
@@ -38,14 +37,6 @@ SUMMARY = types.Resource(
 )
 
 
-@dataclass(frozen=True)
-class Target:
-    """The profile that a request is about."""
-
-    profile: Profile
-    read_only: bool = False
-
-
 def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         read_only = target_of(context).read_only
@@ -59,7 +50,7 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
         try:
             if tool.writes and target_of(context).read_only:
                 raise Unauthorized("this token may only read")
-            result = await tool.run(target_of(context).profile, **dict(tool.arguments.parse(given)))
+            result = await tool.call(target_of(context), given)
         except Exception as error:
             # As a result and not a protocol error, so that the model reads it and can correct its call.
             return types.CallToolResult(content=[types.TextContent(text=_reason(error))], is_error=True)
@@ -76,7 +67,8 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
         if wanted.uri != SUMMARY.uri:
             raise MCPError(types.INVALID_PARAMS, f"there is no resource {quote_value(wanted.uri)}")
         try:
-            summary = await target_of(context).profile.summary()
+            target = target_of(context)
+            summary = await target.profile.summary(sessions=target.sessions)
         except Exception as error:
             raise MCPError(types.INTERNAL_ERROR, _reason(error)) from None
         contents = types.TextResourceContents(uri=SUMMARY.uri, mime_type=SUMMARY.mime_type, text=summary)
@@ -94,9 +86,9 @@ def create_server(target_of: Callable[[Context], Target]) -> Server[Any]:
     )
 
 
-async def serve_stdio(profile: Profile) -> None:
+async def serve_stdio(target: Target) -> None:
     """Until stdin ends."""
-    server = create_server(lambda _: Target(profile))
+    server = create_server(lambda _: target)
 
     async def refuse(reason: str) -> None:
         error = types.ErrorData(code=types.INVALID_REQUEST, message=reason)

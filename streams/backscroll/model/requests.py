@@ -44,7 +44,7 @@ SEALED = "Within"
 """Ends the `op` of a write that has a filter. A worker too old to apply one refuses the unknown name."""
 
 # A caller who sends one of these unknown fields means to limit the request, so it must not run unlimited.
-_MEANT_AS_FILTERS = ("where", "filter", "filters", "sessions")
+MEANT_AS_FILTERS = ("where", "filter", "filters", "sessions")
 _IGNORED_FIELDS_NAMED = 20
 
 
@@ -87,7 +87,7 @@ class Request(Wire, Generic[R]):
             vars(self)["where"] = None
         if unknown := self.model_extra:
             unknown.pop("op", None)
-            for name in filter(unknown.__contains__, _MEANT_AS_FILTERS):
+            for name in filter(unknown.__contains__, MEANT_AS_FILTERS):
                 if "where" in type(self).model_fields:
                     raise ValueError(f'"{name}" is not a field: filters go in "where"')
                 raise ValueError(f'"{name}" is not a field: "{self.op}" takes no filter')

@@ -1,13 +1,14 @@
 """Cloudflare Agent Memory's routes. Unlike the operations, they refuse an unknown namespace or profile."""
 
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal, NoReturn
+from typing import Annotated, Any, ClassVar, Literal, NoReturn
 
-from fastapi import Query
+from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
 from backscroll.model import requests
 from backscroll.model.errors import NotFound
+from backscroll.model.fields import read_fields
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
 from backscroll.model.results import Done, RecallResult, Summary
@@ -56,6 +57,17 @@ class MemoryFilter(Paging):
 class Conversation(Messages):
     wait: bool = True
     """Reply once the messages have been made into memories, and not as soon as they are stored."""
+
+
+async def _where(
+    where: Annotated[
+        str | None, Query(description="A filter, as the JSON object that a body would hold.")
+    ] = None,
+) -> dict[str, Any] | None:
+    return None if where is None else read_fields(where.encode(), '"where"')
+
+
+WhereDep = Annotated[dict[str, Any] | None, Depends(_where)]
 
 
 @router.post("/namespaces", status_code=201)
@@ -107,28 +119,30 @@ async def remember(caller: CallerDep, ref: ProfileDep, body: requests.Remember) 
 @router.post(f"{PROFILE}/recall")
 async def recall(caller: CallerDep, ref: ProfileDep, body: requests.Recall) -> Reply[RecallResult]:
     result = await caller.call(ref, body)
-    if not result.candidates:
+    if not result.candidates and not body.profiles:
         await _require_profile(caller, ref)
     return Reply(result=result).to(body)
 
 
 @router.get(f"{PROFILE}/memories")
 async def list_memories(
-    caller: CallerDep, ref: ProfileDep, query: Annotated[MemoryFilter, Query()]
+    caller: CallerDep, ref: ProfileDep, query: Annotated[MemoryFilter, Query()], where: WhereDep
 ) -> Page[Memory]:
     """Newest first."""
-    page = await caller.profile(ref).list(
-        query.type, query.session_id, query.status, query.per_page, query.cursor
+    request = requests.List.parse(
+        {**query.model_dump(exclude={"per_page"}), "limit": query.per_page, "where": where}
     )
+    page = await caller.call(ref, request)
     if not page.memories:
         await _require_profile(caller, ref)
     info = PageInfo(cursor=page.cursor, per_page=query.per_page, count=len(page.memories))
-    return Page(result=page.memories, result_info=info)
+    return Page(result=page.memories, result_info=info).to(request)
 
 
 @router.get(f"{PROFILE}/memories/{{id}}")
-async def get_memory(caller: CallerDep, ref: ProfileDep, id: Segment) -> Reply[Memory]:
-    return Reply(result=await caller.profile(ref).get(decode_segment(id, "id")))
+async def get_memory(caller: CallerDep, ref: ProfileDep, id: Segment, where: WhereDep) -> Reply[Memory]:
+    request = requests.Get.parse({"id": decode_segment(id, "id"), "where": where})
+    return Reply(result=await caller.call(ref, request)).to(request)
 
 
 @router.delete(f"{PROFILE}/memories/{{id}}")

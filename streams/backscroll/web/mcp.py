@@ -5,9 +5,11 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from backscroll.mcp.limits import check_envelope
-from backscroll.mcp.server import Context, Target, create_server
+from backscroll.mcp.server import Context, create_server
+from backscroll.mcp.target import Target
+from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import HTTP_BODY_BYTES
-from backscroll.web.routing import authenticate, profile_in_path
+from backscroll.web.routing import authenticate, profile_in_path, refuse_filters
 
 
 class McpEndpoint:
@@ -25,7 +27,11 @@ class McpEndpoint:
         request = Request(scope, receive)
         caller, ref = authenticate(request), await profile_in_path(**request.path_params)
         caller.access.check(ref.namespace)
-        request.state.target = Target(caller.profile(ref), caller.access.read_only)
+        refuse_filters(request, but=["sessions"])
+        given = request.query_params.getlist
+        further = [caller.profile(ProfileRef(ref.namespace, name)) for name in given("profiles")]
+        sessions = given("sessions") or None
+        request.state.target = Target.of(caller.profile(ref), further, sessions, caller.access.read_only)
         unread: list[Message] = []
 
         async def receive_again() -> Message:

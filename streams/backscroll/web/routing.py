@@ -1,7 +1,8 @@
 """What the API's routes share: the caller, the profile in the path, and how a body is read."""
 
+import inspect
 import warnings
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -12,6 +13,7 @@ from fastapi.security import HTTPBearer
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
 from backscroll.model.fields import read_fields
+from backscroll.model.filters import Filter
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef, check_namespace
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Failure
@@ -51,6 +53,15 @@ CallerDep = Annotated[Caller, Depends(_caller)]
 ProfileDep = Annotated[ProfileRef, Depends(profile_in_path)]
 
 
+def refuse_filters(request: Request, but: Collection[str] = ()) -> None:
+    """A filter in a URL that takes none would otherwise be dropped, like any unknown parameter."""
+    for name in request.query_params:
+        if name not in but and (name in requests.MEANT_AS_FILTERS or name in Filter.model_fields):
+            raise InvalidInput(
+                f'"{name}" is not a parameter of this route: a filter goes in "where", if it takes one'
+            )
+
+
 class _JsonRequest(Request):
     """A request whose body is JSON, whatever it was labelled: `curl -d` calls it a form."""
 
@@ -72,9 +83,11 @@ class _GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        declared = ["where"] if "where" in inspect.signature(self.endpoint).parameters else []
 
         async def guarded(request: Request) -> Response:
             caller = request.state.caller = authenticate(request)
+            refuse_filters(request, but=declared)
             if self.body_field is None:
                 return await handle(request)
             kind: Any = self.body_field.field_info.annotation
