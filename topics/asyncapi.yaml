@@ -122,6 +122,50 @@ channels:
             key:
               type: string
               description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      deleteAuthor:
+        summary: Erase the messages that the profile has accepted from one person until now, and count them.
+        payload:
+          $ref: ./schemas/requests/deleteAuthor.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      deleteAuthorInNamespace:
+        summary: Erase one person from every profile of the namespace in the key, and count their messages.
+        payload:
+          $ref: ./schemas/requests/deleteAuthorInNamespace.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      configure:
+        summary: Change the settings that are given, and return those in force.
+        payload:
+          $ref: ./schemas/requests/configure.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      configureNamespace:
+        summary: Change the defaults of the namespace in the key, for each profile that has no setting of its own.
+        payload:
+          $ref: ./schemas/requests/configureNamespace.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       flush:
         summary: Close the open windows, so that their messages are extracted now.
         payload:

@@ -59,11 +59,13 @@ METHODS = {
     "edit": "edit_message",
     "deleteMessage": "delete_message",
     "deleteSession": "delete_session",
+    "deleteAuthor": "delete_author",
 }
 # The client fills these in itself.
 NOT_ARGUMENTS = {("remember", "request_id"), ("history", "cursor"), ("export", "cursor"), ("status", "until")}
 # These are operations of the client, or of HTTP and Kafka alone.
-NOT_METHODS = {"deleteProfile", "context"}
+# In Python None takes a setting away, so `configure` has another default.
+NOT_METHODS = {"configure", "deleteProfile", "context"}
 
 
 @pytest.mark.parametrize(

@@ -163,3 +163,17 @@ async def test_filters_and_further_profiles_reach_the_engine(memory, team):
     with pytest.raises(NotFound):
         await team.forget(hidden.id, sessions=["general"])
     assert (await team.forget(hidden.id, sessions=["board"])).status == "forgotten"
+
+
+async def test_a_person_is_erased_and_retention_is_set_for_a_profile_and_a_namespace(memory, team):
+    await team.ingest(CHAT, "general")
+    await team.remember("The office is in Porto.", author_id="U7", metadata={"plan": "pro"})
+    assert await team.delete_author(author="Bo") == 1
+    assert await memory.delete_author(author_id="U7") == 1
+    assert (await memory.configure(retention_days=1)).retention_days == 1
+    assert await contents(team, "all") == []
+    assert (await team.flush()).pending == 0
+    assert (await team.configure(retention_days=90)).retention_days == 90
+    assert (await team.configure(retention_days=None)).retention_days == 1
+    receipt = await team.ingest([CHAT[3], {"content": "Hello", "metadata": {"nested": {}}}], "general")
+    assert (receipt.accepted, receipt.dropped) == (1, 1)

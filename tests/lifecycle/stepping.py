@@ -7,7 +7,8 @@ import uuid
 from contextlib import asynccontextmanager
 
 from backscroll.engine import Engine
-from backscroll.lifecycle.recover import finish_interrupted_changes, pending_chunks
+from backscroll.lifecycle.recover import finish_interrupted_changes, pending_chunks, untagged_work
+from backscroll.memories.markers import read_markers
 from backscroll.model import clock, requests
 from backscroll.model.ids import ProfileRef
 from backscroll.pipeline.emit import emit_memories
@@ -130,7 +131,8 @@ class Stepped:
         scope = self.context.records.scope
         for _ in range(MOST_ROUNDS):
             await scope.refresh()
-            if not any(await scope.count([Where(kind, [DUE]) for kind in KINDS])):
+            untagged = untagged_work(await read_markers(self.context))
+            if not any(await scope.count([*untagged, *(Where(kind, [DUE]) for kind in KINDS)])):
                 return
             await finish_interrupted_changes(self.context)
             await self.window()

@@ -1,6 +1,7 @@
 """Every change, stopped after each of its writes, and overtaken by a second writer before each."""
 
 import itertools
+from datetime import UTC, datetime
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support.conversation import said
 
 VIM, ZEBRA = "My favourite editor is Vim.", "My favourite editor is Zebrawrite."
 NANO = "My favourite editor is Nano."
+OFFICE = "The office is in Porto."
 HIKING, RESTATED = "I like hiking.", "I really like hiking."
 REST = [(HIKING, "current", 1), (RESTATED, "current", 1)]
 MERGED = [(HIKING, "current", 2)]
@@ -45,6 +47,13 @@ async def accepted(profile, name):
         records = await profile.export()
         await profile.write("deleteProfile")
         return profile.accept(name, records=records)
+    if name.startswith("deleteAuthor"):
+        await profile.write("ingest", messages=[said("Bo", OFFICE)], session_id="s")
+        return profile.accept(name, author="Ana")
+    if name == "configure":
+        return profile.accept(
+            name, retention_days=(datetime.now(UTC) - datetime(2026, 2, 1, tzinfo=UTC)).days
+        )
     fields = {
         "edit": {"session_id": "later", "external_id": "3", "content": NANO},
         "deleteMessage": {"session_id": "later", "external_id": "3"},
@@ -62,6 +71,9 @@ OUTCOMES = {
     "deleteMessage": [*REST, (VIM, "current", 1)],
     "deleteSession": [*REST, (VIM, "current", 1)],
     "deleteProfile": [],
+    "deleteAuthor": [(OFFICE, "current", 1)],
+    "deleteAuthorInNamespace": [(OFFICE, "current", 1)],
+    "configure": [(RESTATED, "current", 1)],
     "consolidate": [*MERGED, *REPLACED],
     "restore": [*REST, *REPLACED],
 }
@@ -93,7 +105,7 @@ async def test_an_erasure_finds_the_latest_writes_and_has_left_searches_when_it_
     assert (await searchable(profile)).get("memory", 0) == len(OUTCOMES[name])
 
 
-@pytest.mark.parametrize("earlier", ["forget", "delete", "deleteSession"])
+@pytest.mark.parametrize("earlier", ["forget", "delete", "deleteSession", "deleteAuthor"])
 async def test_a_deleted_profile_keeps_only_its_own_marker(rig, earlier):
     profile = await prepared(rig)
     await profile.apply(await accepted(profile, earlier))
@@ -164,6 +176,10 @@ RACES = [
     (None, "edit", OUTCOMES["edit"]),
     (None, "deleteSession", OUTCOMES["deleteSession"]),
     (None, "deleteProfile", []),
+    (None, "deleteAuthor", OUTCOMES["deleteAuthor"]),
+    (None, "configure", OUTCOMES["configure"]),
+    ("ingest", "deleteAuthor", OUTCOMES["deleteAuthor"]),
+    ("ingest", "deleteAuthorInNamespace", OUTCOMES["deleteAuthor"]),
     ("ingest", "deleteSession", OUTCOMES["deleteSession"]),
     ("ingest", "deleteProfile", []),
     ("ingest", "forget", [*REST, (VIM, "superseded", 1), (ZEBRA, "forgotten", 2)]),

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,11 +23,16 @@ def wording(key, edit):
 
 
 def time_of(key, edit):
-    return f"2026-0{edit + 1}-0{KEYS.index(key) + 1}"
+    return f"2026-0{edit + 1}-0{2 * KEYS.index(key) + 1}"
+
+
+def author_of(key):
+    return "Ana" if KEYS.index(key) % 3 else "Bo"
 
 
 def ingest(key):
     message = {"content": wording(key, 0), "externalId": key[1], "timestamp": time_of(key, 0)}
+    message["author"] = author_of(key)
     return "ingest", {"messages": [message], "session_id": key[0]}
 
 
@@ -44,7 +50,8 @@ class Said:
     key: tuple
     changed: int
     edit: int = 0
-    arrived: bool = False
+    arrived: int = 0
+    """When the message itself came, which an edit of it may do first."""
     deleted: bool = False
     forgotten: int = 0
 
@@ -61,15 +68,23 @@ class Reference:
     def __init__(self):
         self.messages = {}
         self.clock = itertools.count(1)
+        self.erased_authors, self.expired_until = {}, ""
+
+    def erase_what_is_due(self):
+        for key, said in self.messages.items():
+            erased = said.arrived < self.erased_authors.get(author_of(key), 0)
+            if said.arrived and (erased or said.time <= self.expired_until):
+                self.messages[key] = replace(said, deleted=True)
 
     def receive(self, key, *, edit=0, arrived=False, deleted=False):
-        old = self.messages.get(key, Said(key, 0))
+        old, arrived = self.messages.get(key, Said(key, 0)), arrived and next(self.clock)
         new = replace(
             old, edit=max(old.edit, edit), arrived=old.arrived or arrived, deleted=old.deleted or deleted
         )
         if (new.text, new.time) != (old.text, old.time) or not old.changed:
             new = replace(new, changed=next(self.clock), forgotten=old.forgotten * (new.text == old.text))
         self.messages[key] = new
+        self.erase_what_is_due()
 
     def restore(self, backup):
         here = self.live()
@@ -82,6 +97,7 @@ class Reference:
                 ]
                 forgotten = said.forgotten or next(iter(since), 0)
                 self.messages[key] = replace(said, forgotten=forgotten, changed=next(self.clock))
+        self.erase_what_is_due()
 
     def live(self):
         return sorted(
@@ -155,6 +171,21 @@ class Histories(RuleBasedStateMachine):
         self.write(*(("deleteSession", {"session_id": session}) if session else ("deleteProfile", {})))
         messages = self.reference.messages
         self.reference.messages = {key: messages[key] for key in messages if session not in (None, key[0])}
+        if session is None:
+            self.reference.erased_authors, self.reference.expired_until = {}, ""
+
+    @rule(key=keys)
+    def erase_author(self, key):
+        self.write("deleteAuthor", {"author": author_of(key)})
+        self.reference.erased_authors[author_of(key)] = next(self.reference.clock)
+        self.reference.erase_what_is_due()
+
+    @rule(key=st.sampled_from(KEYS[:2]))
+    def shorten_retention(self, key):
+        self.reference.expired_until = day = max(self.reference.expired_until, time_of(key, 0))
+        days = (datetime.now(UTC).date() - date.fromisoformat(day)).days
+        self.write("configure", {"retention_days": days})
+        self.reference.erase_what_is_due()
 
     @rule()
     def back_up(self):

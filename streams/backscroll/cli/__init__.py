@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from backscroll.cli import corrections, dead_letters, memories, profiles, transfer, watch
+from backscroll.cli import corrections, dead_letters, memories, privacy, profiles, transfer, watch
 from backscroll.cli.demo import demo
 from backscroll.cli.doctor import doctor
 from backscroll.cli.ingest import ingest
@@ -60,6 +60,8 @@ app.command(rich_help_panel=_CORRECT)(corrections.edit_message)
 app.command(rich_help_panel=_CORRECT)(corrections.delete_message)
 app.command(rich_help_panel=_CORRECT)(corrections.delete_session)
 app.command(rich_help_panel=_CORRECT)(corrections.delete_profile)
+app.command(rich_help_panel=_CORRECT)(privacy.delete_author)
+app.command(rich_help_panel=_CORRECT)(privacy.configure)
 app.command(rich_help_panel=_CORRECT)(corrections.consolidate)
 app.command(rich_help_panel=_CORRECT)(corrections.reextract)
 app.command(rich_help_panel=_CORRECT)(transfer.export)

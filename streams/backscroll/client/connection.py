@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from pydantic import SecretStr
 
-from backscroll.client.profile import Profile
+from backscroll.client.profile import Days, Profile, given_settings
 from backscroll.client.transport import Transport, pages
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
-from backscroll.model.results import RecallResult
+from backscroll.model.results import Configuration, RecallResult
 from backscroll.settings import Settings
 
 
@@ -54,6 +54,16 @@ class Client:
         """Erases everything that the profile has accepted until now, and returns whether it existed."""
         ref = ProfileRef(self._namespace.namespace, name)
         return (await self._opened().call(ref, requests.DeleteProfile())).found
+
+    async def delete_author(self, *, author_id: str | None = None, author: str | None = None) -> int:
+        """`Profile.delete_author`, in every profile of the namespace."""
+        request = requests.DeleteAuthorInNamespace.parse({"author_id": author_id, "author": author})
+        return (await self._opened().call(self._namespace, request)).count
+
+    async def configure(self, *, retention_days: Days = ...) -> Configuration:
+        """`Profile.configure`, for the profiles that have no setting of their own. None is no limit."""
+        request = requests.ConfigureNamespace.parse(given_settings(retention_days=retention_days))
+        return await self._opened().call(self._namespace, request)
 
     def _opened(self) -> Transport:
         if not self._is_open:

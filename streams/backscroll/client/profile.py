@@ -4,6 +4,7 @@ import builtins
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from types import EllipsisType
 from typing import Any, Literal, Unpack
 
 import orjson
@@ -26,13 +27,22 @@ from backscroll.model.filters import FilterKeywords, When
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType, StoredMessage
 from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
-from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Receipt, Status
+from backscroll.model.results import Configuration, MemoryPage, MessagePage, RecallResult, Receipt, Status
 
 SHORTEST_POLL_SECONDS = 0.01
 LONGEST_POLL_SECONDS = 2.0
 # The end of the work is noticed late by a share of the time that it took: the least if its pace is steady.
 LEAST_POLL_SHARE = 0.02
 MOST_POLL_SHARE = 0.1
+
+Days = int | Literal["default"] | EllipsisType | None
+
+
+def given_settings(**settings: object) -> dict[str, object]:
+    """As a request has them. There null means left out, as `...` does here."""
+    return {
+        name: "default" if value is None else value for name, value in settings.items() if value is not ...
+    }
 
 
 class Profile:
@@ -229,6 +239,14 @@ class Profile:
     async def delete_session(self, session_id: str) -> bool:
         """Erases a session's messages, and returns whether it had any."""
         return (await self._call(requests.DeleteSession, session_id=session_id)).found
+
+    async def delete_author(self, *, author_id: str | None = None, author: str | None = None) -> int:
+        """Erases a person's messages, by id or exact name, and their memories. Counts the messages."""
+        return (await self._call(requests.DeleteAuthor, author_id=author_id, author=author)).count
+
+    async def configure(self, *, retention_days: Days = ...) -> Configuration:
+        """Changes the settings that it is given, and returns those in force. None is the namespace's."""
+        return await self._call(requests.Configure, **given_settings(retention_days=retention_days))
 
     async def summary(
         self, session_id: str | None = None, max_characters: int = 4000, **where: Unpack[FilterKeywords]

@@ -95,7 +95,7 @@ class Engine:
         self, ref: ProfileRef, request: Request[Any], stamp: Stamp, appended: Appended | None = None
     ) -> Any:
         call = Call(self.stages.profile(ref), self.services, self.stages, stamp, appended)
-        if not request.writes:
+        if not request.writes and "where" in type(request).model_fields:
             call = replace(call, profile=await call.view(request.seal))
         return await HANDLERS[type(request)](call, request)
 

@@ -7,14 +7,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
 from backscroll.lifecycle.migrate import ensure_migrated, is_outdated, migrate_if_quick
+from backscroll.lifecycle.retain import within_retention
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.filtered import filtered
+from backscroll.memories.markers import read_markers
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError
 from backscroll.model.filters import Seal
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import R, Request
-from backscroll.store.records import ProfileRecord
 
 Q = TypeVar("Q", bound=Request[Any])
 
@@ -38,13 +39,13 @@ class Call:
     appended: Appended | None = None
 
     async def view(self, where: Seal | None, name: str | None = None) -> ProfileContext:
-        """This profile, or another of its namespace, as a filter leaves it now."""
+        """This profile, or another of its namespace, as a filter and its retention leave it now."""
         ref = self.profile.ref
         profile = self.stages.profile(ProfileRef(ref.namespace, name) if name else ref)
-        if where:
-            await ensure_migrated(profile)
-        elif is_outdated(await profile.catalog.one(ProfileRecord, profile.ref.scope)):
-            await migrate_if_quick(profile)
+        markers = await read_markers(profile)
+        where = await within_retention(profile, markers.retention, where)
+        if is_outdated(markers.entry):
+            await (ensure_migrated if where else migrate_if_quick)(profile)
         return filtered(profile, where)
 
 

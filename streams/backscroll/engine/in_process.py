@@ -6,6 +6,7 @@ from functools import partial
 from backscroll.engine.core import Engine, Write
 from backscroll.engine.dispatch import Outcome
 from backscroll.engine.scheduler import Work
+from backscroll.engine.upkeep import keep_up
 from backscroll.lifecycle.consolidate import by_meaning
 from backscroll.lifecycle.recover import finish_interrupted_changes
 from backscroll.memories.context import ProfileContext
@@ -47,4 +48,5 @@ async def run_later_stages(engine: Engine) -> None:
         stages.embed.run(partial(embed_records, services.embedder)),
         stages.consolidate.run(partial(by_meaning, services.chat, services.embedder)),
         stages.recover.run(finish_interrupted_changes),
+        keep_up(stages),
     )

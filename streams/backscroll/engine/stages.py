@@ -7,7 +7,6 @@ from typing import Any
 from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
-from backscroll.engine.upkeep import outdated_profiles
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
 from backscroll.model.clock import Stamp
@@ -41,6 +40,7 @@ STEPS_PER_CALL = 2
 class Stages:
     def __init__(self, services: Services, outbox: Outbox | None) -> None:
         self._services = services
+        self.catalog = services.catalog
         self._outbox = outbox or _InProcess(self)
         self.in_process = outbox is None
         """True if nobody but this engine does the work."""
@@ -97,11 +97,6 @@ class Stages:
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
                         self._by_name[stage].wake(ref)
-
-    async def wake_for_upkeep(self, owns: Callable[[ProfileRef], bool]) -> None:
-        async for ref in outdated_profiles(self._services.catalog):
-            if owns(ref):
-                self.recover.wake(ref)
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for scheduler in self._by_name.values():

@@ -48,7 +48,8 @@ async def _drop_markers(profile: ProfileContext, deletion: MarkerRecord) -> None
 
     def is_needless(marker: MarkerRecord) -> bool:
         written = max(marker.accepted, marker.inherited.restored if marker.inherited else "")
-        return marker.session_id is not None and written < deletion.accepted
+        is_deletion = marker.session_id is not None or bool(marker.author) or marker.erasing is not None
+        return is_deletion and written < deletion.accepted
 
     await profile.refresh()
     async for markers in profile.records.pages(MarkerRecord):

@@ -35,8 +35,9 @@ async def propagate_changes(
     if scrub:
         await profile.records.scope.scrub()
     mended = {message.id: (message.revision, message.reread) for message in stale}
+    await profile.records.remove([message for message in stale if message.transient])
     await profile.records.update_existing(
-        stale,
+        [message for message in stale if not message.transient],
         lambda m: m.replace(stale=False) if m.stale and (m.revision, m.reread) == mended[m.id] else None,
     )
     await profile.refresh()

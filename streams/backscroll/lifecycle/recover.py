@@ -1,12 +1,16 @@
 """Finds and finishes what a crash interrupted. Stored work bears a `due` tag until its last step is done."""
 
 from backscroll.lifecycle.erase import sweep
-from backscroll.lifecycle.migrate import migrate_some
+from backscroll.lifecycle.erase_author import finish_erasing_authors
+from backscroll.lifecycle.migrate import is_outdated, migrate_some
 from backscroll.lifecycle.propagate import propagate_changes, rematerialise
+from backscroll.lifecycle.retain import erase_expired
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.markers import Markers, read_markers
 from backscroll.pipeline.embed import STEP_RECORDS, Unembedded, lacking_vectors
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
+from backscroll.store.interface import Where
 from backscroll.store.records import ChainRecord, ChunkRecord, MarkerRecord, MemoryRecord, MessageRecord
 
 
@@ -26,9 +30,9 @@ async def pending_vectors(profile: ProfileContext) -> tuple[list[Unembedded], bo
 
 
 async def finish_interrupted_changes(profile: ProfileContext, _: object = ()) -> float | None:
-    """Carries on with some deletions, edits and dirty chains, and with a migration.
+    """Carries on with some deletions, edits and dirty chains, a migration, and what is past retention.
 
-    Returns 0 if there may be more, else None.
+    Returns the seconds until there may be more, if there may be.
     """
     await profile.refresh()
     for marker in (markers := await profile.records.scan(MarkerRecord, tags.DUE_RECOVERY)):
@@ -37,5 +41,17 @@ async def finish_interrupted_changes(profile: ProfileContext, _: object = ()) ->
     if chains := await profile.records.scan(ChainRecord, tags.DUE_RECOVERY):
         await rematerialise(profile, chains, scrub=False)
         await profile.records.scope.scrub()
-    migrating = await migrate_some(profile)
-    return 0 if markers or messages or chains or migrating else None
+    standing = await read_markers(profile)
+    await finish_erasing_authors(profile, standing)
+    migrating = is_outdated(standing.entry) and await migrate_some(profile)
+    next_expiry = await erase_expired(profile, standing.retention)
+    return 0 if markers or messages or chains or migrating else next_expiry
+
+
+def untagged_work(markers: Markers, now: int | None = None) -> list[Where]:
+    """Finds the messages that wait to be erased with no tag to say so."""
+    found = [
+        Where("message", [author], accepted_until=stamp)
+        for author, stamp in markers.erasing_in_namespace.items()
+    ]
+    return [*found, past] if (past := markers.retention.past(now)) else found

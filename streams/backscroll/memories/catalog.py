@@ -3,14 +3,19 @@
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import Markers
 from backscroll.model.clock import Stamp
+from backscroll.model.ids import ProfileRef
 from backscroll.store import tags
 from backscroll.store.interface import FORMAT_VERSION, Where
 from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
-async def register(
-    profile: ProfileContext, entry: ProfileRecord | None, markers: Markers, stamp: Stamp
-) -> None:
+def new_entry(ref: ProfileRef, stamp: Stamp) -> ProfileRecord:
+    return ProfileRecord(
+        id=ref.scope, accepted=stamp, namespace=ref.namespace, name=ref.name, format=FORMAT_VERSION
+    )
+
+
+async def register(profile: ProfileContext, markers: Markers, stamp: Stamp) -> None:
     """Makes sure that a profile written at `stamp`, and its namespace, are listed."""
     if stamp <= markers.profile:
         return
@@ -19,16 +24,11 @@ async def register(
 
     def renew(id: str, stored: ProfileRecord | None) -> ProfileRecord | None:
         # An entry older than the last deletion is about to be removed by it.
-        if stored and stored.accepted > markers.profile:
+        if stored and stored.accepted > markers.profile and not stored.empty:
             return None
-        if stored:
-            return stored.replace(accepted=stamp)
-        ref = profile.ref
-        return ProfileRecord(
-            id=id, accepted=stamp, namespace=ref.namespace, name=ref.name, format=FORMAT_VERSION
-        )
+        return stored.replace(accepted=stamp, empty=False) if stored else new_entry(profile.ref, stamp)
 
-    scope = profile.ref.scope
+    scope, entry = profile.ref.scope, markers.entry
     await profile.catalog.update(ProfileRecord, [scope], renew, assume={scope: entry} if entry else {})
 
 
@@ -50,6 +50,8 @@ async def unregister(profile: ProfileContext, stamp: Stamp) -> None:
     """Unlists a profile that was swept until `stamp`, unless it has been written to since."""
     while (entry := await profile.catalog.one(ProfileRecord, profile.ref.scope)) and entry.accepted <= stamp:
         if await profile.records.scope.count([Where("message", [[tags.SAID, tags.REMEMBERED]])]) != [0]:
+            return
+        if any(change.at > stamp for change in entry.retention):
             return
         # A migration may have noted its progress in the entry meanwhile.
         if await profile.catalog.remove([entry]):

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.resends import keep_resent
+from backscroll.memories.retention import Retention, retention_of
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import digest
-from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord
+from backscroll.store.collection import Collection
+from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord, ProfileRecord
 
 PROFILE = "profile"
 FLUSH = "flush"
+AUTHORS = "authors"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,13 @@ class Markers:
     """By session, and under None for the profile."""
     flushed: Stamp
     namespace_exists: bool
+    entry: ProfileRecord | None
+    retention: Retention
+    erases_authors: bool
+    """Whether anybody has been erased here or in the namespace, and so may have a marker."""
+    erasing: dict[str, Stamp]
+    erasing_in_namespace: dict[str, Stamp]
+    """The erasures of authors that are unfinished."""
 
     def erased_until(self, session_id: str | None) -> Stamp:
         return max(self.profile, self.sessions.get(session_id or "", ""))
@@ -48,6 +58,10 @@ class Markers:
     def covers(self, message: MessageRecord) -> bool:
         return bool((self.profile or self.sessions or self.inherited) and self.erased_by(message))
 
+    def hides(self, message: MessageRecord) -> bool:
+        """Whether it only waits to be erased."""
+        return self.covers(message) or self.retention.is_past(message)
+
     def _inherited(self, session_id: str) -> list[Inherited]:
         return [self.inherited[key] for key in (None, session_id) if key in self.inherited]
 
@@ -57,17 +71,26 @@ def _marker_id(session_id: str | None) -> str:
 
 
 async def read_markers(profile: ProfileContext, sessions: Iterable[str] = ()) -> Markers:
-    found, namespace = await asyncio.gather(
-        profile.records.get(MarkerRecord, [PROFILE, FLUSH, *map(_marker_id, set(sessions))]),
+    found, namespace, entry = await asyncio.gather(
+        profile.records.get(MarkerRecord, [PROFILE, FLUSH, AUTHORS, *map(_marker_id, set(sessions))]),
         profile.catalog.one(NamespaceRecord, profile.ref.namespace),
+        profile.catalog.one(ProfileRecord, profile.ref.scope),
     )
     stamps = {id: marker.accepted for id, marker in found.items()}
+    deleted = max(stamps.get(PROFILE, ""), namespace.erased_until if namespace else "")
+    erasing = found[AUTHORS].erasing if AUTHORS in found else None
+    shared = namespace.erasing if namespace else None
     return Markers(
-        profile=max(stamps.get(PROFILE, ""), namespace.erased_until if namespace else ""),
+        profile=deleted,
         sessions={m.session_id: m.accepted for m in found.values() if m.session_id is not None},
         inherited={m.session_id: m.inherited for m in found.values() if m.inherited},
         flushed=stamps.get(FLUSH, ""),
         namespace_exists=namespace is not None and namespace.exists,
+        entry=entry,
+        retention=retention_of(entry, namespace, deleted),
+        erases_authors=erasing is not None or shared is not None,
+        erasing=erasing or {},
+        erasing_in_namespace=shared or {},
     )
 
 
@@ -77,7 +100,7 @@ async def mark_deleted(profile: ProfileContext, session_id: str | None, stamp: S
     # The profile's deletion erased the session's name too, and a replay must not write it again.
     if session_id is not None and stamp <= (await read_markers(profile)).profile:
         return marker.replace(unswept=False)
-    return await _advance(profile, marker)
+    return await advance(profile.records, marker)
 
 
 async def mark_inherited(
@@ -85,27 +108,29 @@ async def mark_inherited(
 ) -> MarkerRecord:
     """Notes a deletion that an export tells of, unless a later one is known."""
 
-    def advance(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
+    def note(id: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         marker = stored or MarkerRecord(id=id, session_id=session_id)
         if marker.inherited and marker.inherited.deleted >= deletion.deleted:
             return None
         return marker.replace(inherited=deletion, unswept=True)
 
     id = _marker_id(session_id)
-    return (await profile.records.update(MarkerRecord, [id], advance))[id]
+    return (await profile.records.update(MarkerRecord, [id], note))[id]
 
 
 async def mark_flushed(profile: ProfileContext, stamp: Stamp) -> None:
-    await _advance(profile, MarkerRecord(id=FLUSH, accepted=stamp))
+    await advance(profile.records, MarkerRecord(id=FLUSH, accepted=stamp))
 
 
-async def _advance(profile: ProfileContext, marker: MarkerRecord) -> MarkerRecord:
-    def advance(_: str, stored: MarkerRecord | None) -> MarkerRecord | None:
+async def advance(records: Collection, marker: MarkerRecord) -> MarkerRecord:
+    """Stores the marker, unless a later one has its id. Returns the one that stands."""
+
+    def later(_: str, stored: MarkerRecord | None) -> MarkerRecord | None:
         if stored is None:
             return marker
         return marker.replace(inherited=stored.inherited) if stored.accepted < marker.accepted else None
 
-    return (await profile.records.update(MarkerRecord, [marker.id], advance))[marker.id]
+    return (await records.update(MarkerRecord, [marker.id], later))[marker.id]
 
 
 async def live_messages(profile: ProfileContext, ids: Iterable[str]) -> dict[str, MessageRecord]:
@@ -114,7 +139,7 @@ async def live_messages(profile: ProfileContext, ids: Iterable[str]) -> dict[str
     if not found:
         return {}
     markers = await read_markers(profile, (message.session_id for message in found.values()))
-    return {id: message for id, message in found.items() if not (message.deleted or markers.covers(message))}
+    return {id: message for id, message in found.items() if not (message.deleted or markers.hides(message))}
 
 
 async def drop_erased(profile: ProfileContext, messages: Sequence[MessageRecord], markers: Markers) -> None:

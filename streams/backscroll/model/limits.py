@@ -11,6 +11,7 @@ URL_CHARACTERS = 2048
 METADATA_KEYS = 16
 # Every source of a memory or candidate repeats it, and a reply must still fit in a record.
 METADATA_BYTES = 4 * KIB
+RETENTION_DAYS = 36_500
 
 BATCH_MESSAGES = 1000
 HTTP_BODY_BYTES = 32 * MIB

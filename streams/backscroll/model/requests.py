@@ -5,7 +5,7 @@ A transport carries any `Request` to the engine, which finds the handler by the 
 
 from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
 
-from pydantic import AliasChoices, ConfigDict, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
 from backscroll.model import limits, results
@@ -38,6 +38,15 @@ MessageId = Annotated[
 ThinkingLevel = Literal["low", "medium", "high"]
 ResponseLength = Literal["short", "medium", "long"]
 
+
+def _whole_days(value: object) -> object:
+    if value != "default" and not (type(value) is int and 1 <= value <= limits.RETENTION_DAYS):
+        raise ValueError(f'must be a whole number from 1 to {limits.RETENTION_DAYS:,}, or "default"')
+    return value
+
+
+RetentionDays = Annotated[int | Literal["default"], BeforeValidator(_whole_days)]
+
 OPERATIONS: dict[str, type["Request[Any]"]] = {}
 
 SEALED = "Within"
@@ -65,8 +74,9 @@ class Request(Wire, Generic[R]):
 
     @classmethod
     def result_type(cls) -> type[R]:
-        # The class's base is `Request[X]` or `Write[X]`, and pydantic keeps the X.
-        base: Any = cls.__bases__[0]
+        # One of its bases is `Request[X]` or `Write[X]`, and pydantic keeps the X.
+        bases: Any = cls.__mro__
+        base = next(base for base in bases if base.__pydantic_generic_metadata__["args"])
         result: type[R] = base.__pydantic_generic_metadata__["args"][0]
         return result
 
@@ -221,6 +231,44 @@ class DeleteProfile(Write[results.Done]):
     """Erase what the profile has accepted until now."""
 
     op = "deleteProfile"
+
+
+class DeleteAuthor(Write[results.Changed]):
+    """Erase the messages that the profile has accepted from one person until now, and count them."""
+
+    op = "deleteAuthor"
+    author_id: OptionalName = None
+    """Their id on the platform."""
+    author: OptionalName = None
+    """Or their exact name. Everybody of that name is erased."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.author is None) == (self.author_id is None):
+            raise ValueError('one of "authorId" and "author" is required, and only one')
+        return self
+
+
+class DeleteAuthorInNamespace(DeleteAuthor):
+    """Erase one person from every profile of the namespace in the key, and count their messages."""
+
+    op = "deleteAuthorInNamespace"
+    about_profile = False
+
+
+class Configure(Write[results.Configuration]):
+    """Change the settings that are given, and return those in force."""
+
+    op = "configure"
+    retention_days: RetentionDays | None = None
+    """Erase what was said more than this many days ago. "default" takes the setting away."""
+
+
+class ConfigureNamespace(Configure):
+    """Change the defaults of the namespace in the key, for each profile that has no setting of its own."""
+
+    op = "configureNamespace"
+    about_profile = False
 
 
 class Flush(Write[results.Flushed]):

@@ -23,7 +23,7 @@ class Receipt(Wire):
     accepted: int = 0
     """Messages that were new, or newer versions of stored ones."""
     duplicates: int = 0
-    """Messages that changed nothing: stored before, edited since, or deleted."""
+    """Messages that changed nothing: stored before, edited since, deleted, or past retention."""
     skipped: int = 0
     """Messages with no text."""
     dropped: int = 0
@@ -41,6 +41,13 @@ class Flushed(Wire):
 
 class Changed(Wire):
     count: int
+
+
+class Configuration(Wire):
+    """The settings in force."""
+
+    retention_days: int | None = None
+    """Null if messages are kept for ever."""
 
 
 class RecallResult(Wire):

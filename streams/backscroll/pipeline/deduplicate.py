@@ -4,18 +4,18 @@ A message's id is a SHA-256 of its content or external id (`message_records.py`)
 stored copy, and changes nothing in it.
 """
 
-import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from backscroll.memories.catalog import register
 from backscroll.memories.context import ProfileContext
-from backscroll.memories.markers import drop_erased, read_markers
+from backscroll.memories.erased_authors import ErasedAuthors, read_erased_authors
+from backscroll.memories.markers import Markers, drop_erased, read_markers
 from backscroll.memories.resends import note_resends
 from backscroll.model.clock import stamp_ms
-from backscroll.pipeline.message_records import merge
-from backscroll.store.records import MessageRecord, ProfileRecord
+from backscroll.pipeline.message_records import merge, tombstone_of
+from backscroll.store.records import MessageRecord
 
 Combine = Callable[[MessageRecord | None, MessageRecord], MessageRecord | None]
 
@@ -44,19 +44,21 @@ async def store_deduplicated(
 ) -> IntakeResult:
     """Stores the arrivals in order."""
     sessions = {arrival.session_id for arrival in arrivals}
-    markers, entry = await asyncio.gather(
-        read_markers(profile, sessions), profile.catalog.one(ProfileRecord, profile.ref.scope)
-    )
+    markers = await read_markers(profile, sessions)
+    authors = await read_erased_authors(profile, markers, arrivals)
 
+    admitted: dict[int, MessageRecord] = {}
     by_id: dict[str, list[int]] = defaultdict(list)
     written = ""
     for index, arrival in enumerate(arrivals):
-        deleted = markers.last_deleted(arrival.session_id) if backfill else ""
-        if not markers.covers(arrival) and not (deleted and arrival.said_at <= stamp_ms(deleted)):
+        if markers.covers(arrival) or (backfill and _said_before_deletion(arrival, markers, authors)):
+            continue
+        written = written if arrival.deleted else max(written, arrival.accepted)
+        if record := _admitted(arrival, markers, authors):
+            admitted[index] = record
             by_id[arrival.id].append(index)
-            written = written if arrival.deleted else max(written, arrival.accepted)
     if written:
-        await register(profile, entry, markers, written)
+        await register(profile, markers, written)
 
     changed, found = [False] * len(arrivals), [False] * len(arrivals)
 
@@ -66,8 +68,8 @@ async def store_deduplicated(
         result = None
         for index in by_id[id]:
             before = result or current
-            merged = combine(before, arrivals[index])
-            changed[index] = merged is not None
+            merged = combine(before, admitted[index])
+            changed[index] = merged is not None and admitted[index] is arrivals[index]
             found[index] |= before is not None and not before.deleted
             result = merged or result
         return result
@@ -80,7 +82,7 @@ async def store_deduplicated(
         (stored[id], arrival.accepted)
         for id, indexes in ({} if backfill else by_id).items()
         if id in stored
-        and (arrival := arrivals[indexes[-1]]).accepted > stored[id].accepted
+        and (arrival := admitted[indexes[-1]]).accepted > stored[id].accepted
         and _agrees(stored[id], arrival)
     ]
     await note_resends(profile, resent)
@@ -92,7 +94,11 @@ async def store_deduplicated(
         return await store_deduplicated(profile, arrivals, combine=combine)
     await drop_erased(profile, arrivals, markers_now)
     if written and markers_now.profile != markers.profile:
-        await register(profile, None, markers_now, written)
+        await register(profile, markers_now, written)
+    if markers_now.erases_authors:
+        stored |= await _erase_behind_the_sweep(profile, markers_now, stored.values())
+    if markers_now.retention.ends_soon(stored.values()):
+        profile.wake("mend")
     return IntakeResult(changed, found, list(stored.values()))
 
 
@@ -101,3 +107,30 @@ def _agrees(stored: MessageRecord, arrival: MessageRecord) -> bool:
     if stored.remembered or (stored.content, stored.deleted) != (arrival.content, arrival.deleted):
         return False
     return arrival.awaits_original or stored.metadata == arrival.metadata
+
+
+def _said_before_deletion(arrival: MessageRecord, markers: Markers, authors: ErasedAuthors) -> bool:
+    deleted = markers.last_deleted(arrival.session_id)
+    return bool(deleted and arrival.said_at <= stamp_ms(deleted)) or authors.said_before_erasure(arrival)
+
+
+def _admitted(arrival: MessageRecord, markers: Markers, authors: ErasedAuthors) -> MessageRecord | None:
+    """One that comes too late to be kept leaves the tombstone that its erasure would have left."""
+    if erased := authors.erased_by(arrival):
+        return tombstone_of(arrival, erased)
+    if markers.retention.is_past(arrival):
+        return tombstone_of(arrival, arrival.accepted) if arrival.external_id else None
+    return arrival
+
+
+async def _erase_behind_the_sweep(
+    profile: ProfileContext, markers: Markers, stored: Collection[MessageRecord]
+) -> dict[str, MessageRecord]:
+    """Deletes those whose author was erased while they were being written."""
+    authors = await read_erased_authors(profile, markers, stored)
+
+    def erase(message: MessageRecord) -> MessageRecord | None:
+        erased = authors.erased_by(message)
+        return tombstone_of(message, erased).replace(stale=True) if erased else None
+
+    return await profile.records.update_existing(list(filter(authors.erased_by, stored)), erase)

@@ -87,6 +87,11 @@ def tombstone_record(id: str, session_id: str, stamp: Stamp) -> MessageRecord:
     )
 
 
+def tombstone_of(message: MessageRecord, stamp: Stamp) -> MessageRecord:
+    """What an erasure at `stamp` leaves. It goes with the message's session just as the message would."""
+    return tombstone_record(message.id, message.session_id, stamp).replace(accepted=message.accepted)
+
+
 def _edit_order(edited_at: datetime, content: str, stamp: Stamp) -> str:
     # Two edits of one instant are settled by their text, so that arrival order does not matter.
     return clock.sortable(clock.credible(clock.to_ms(edited_at), stamp)) + content_id(

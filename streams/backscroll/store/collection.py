@@ -54,13 +54,18 @@ class Collection:
         )
 
     async def batch(
-        self, kind: type[T], *tags: str, limit: int, after: str | None = None
+        self,
+        kind: type[T],
+        *tags: str | Sequence[str],
+        limit: int,
+        after: str | None = None,
+        before: str | None = None,
     ) -> tuple[list[T], bool]:
         """A `scan` that also stops at about `BATCH_CHARACTERS`, and whether there may be more."""
         found: list[Stored] = []
         size, used = min(limit, FIRST_PAGE), 0
         while size > 0:
-            page = await self.scope.scan(Where(kind.kind, tags, after), size)
+            page = await self.scope.scan(Where(kind.kind, tags, after, before), size)
             found += page
             if len(page) < size:
                 break

@@ -13,6 +13,7 @@ from backscroll.store.records import (
     MarkerRecord,
     MemoryRecord,
     MessageRecord,
+    NamespaceRecord,
     Origin,
     ProfileRecord,
     Record,
@@ -38,7 +39,7 @@ def to_document(record: Record) -> Document:
             document.tags = _chain_tags(record)
         case ChunkRecord():
             document.tags = _chunk_tags(record)
-        case MarkerRecord(unswept=True):
+        case MarkerRecord() if record.unswept or record.erasing:
             document.tags = [tags.DUE_RECOVERY]
         case ResendRecord():
             document.tags = [tags.session(record.session_id)]
@@ -46,6 +47,10 @@ def to_document(record: Record) -> Document:
             document.tags = [tags.DUE_CONSOLIDATE]
         case ProfileRecord():
             document.tags = [tags.namespace(record.namespace), tags.format_version(record.format)]
+            document.tags += [tags.RETAINING] if record.retention else []
+        case NamespaceRecord():
+            document.tags = [tags.RETAINING] if record.retention else []
+            document.tags += [tags.DUE_RECOVERY] if record.erasing else []
     return document
 
 
@@ -77,11 +82,14 @@ def _sentences(text: str) -> list[str]:
     return pieces
 
 
+def author_tags(origin: Origin) -> list[str]:
+    found = [tags.author(origin.author)] if origin.author else []
+    return [*found, tags.author_id(origin.author_id)] if origin.author_id else found
+
+
 def origin_tags(origin: Origin) -> list[str]:
     """The tags of a message's author and metadata, from the message or from a citation of it."""
-    found = [tags.author(origin.author)] if origin.author else []
-    if origin.author_id:
-        found.append(tags.author_id(origin.author_id))
+    found = author_tags(origin)
     for key, value in (origin.metadata or {}).items():
         items = dict.fromkeys(value) if isinstance(value, list) else [value]
         found += (tags.metadata(key, item) for item in items)

@@ -143,6 +143,8 @@ class MessageRecord(Origin, Record, kw_only=True):
     """The model that made its vectors."""
     stale: bool = False
     """Edited or deleted, and what was derived from it is still to be updated."""
+    transient: bool = False
+    """A tombstone that goes once that is done."""
 
     home: str = ""
     """If it came from an export, the scope of the profile that first accepted it."""
@@ -374,7 +376,7 @@ class Inherited(Shape, kw_only=True):
 
 
 class MarkerRecord(_Plain, kw_only=True):
-    """The last deletion of the profile or of a session, flush or consolidation: `accepted` is its stamp."""
+    """The last deletion of the profile, a session or an author, flush or consolidation, at `accepted`."""
 
     kind = "marker"
 
@@ -387,6 +389,14 @@ class MarkerRecord(_Plain, kw_only=True):
     merged: int = 0
     """How many memories the model has merged away so far."""
     problem: str | None = None
+    author: str = ""
+    """The tag of who was erased."""
+    erasing: dict[str, Stamp] | None = None
+    """In one marker: the erasures of authors that are unfinished, by tag."""
+
+    @property
+    def last_deleted(self) -> Stamp:
+        return max(self.accepted, self.inherited.until if self.inherited else "")
 
 
 class ResendRecord(_Plain, kw_only=True):
@@ -403,6 +413,11 @@ class ResendRecord(_Plain, kw_only=True):
         return f"{self.accepted}{self.id}"
 
 
+class RetentionChange(Shape, kw_only=True):
+    at: Stamp
+    days: int | None = None
+
+
 class NamespaceRecord(_Plain, kw_only=True):
     """In the catalog, under its name. It outlives its namespace, as the marker of the deletion."""
 
@@ -410,6 +425,9 @@ class NamespaceRecord(_Plain, kw_only=True):
 
     exists: bool = True
     erased_until: Stamp = ""
+    erasing: dict[str, Stamp] | None = None
+    """The erasures of authors that are unfinished, by tag. None if there has never been one."""
+    retention: tuple[RetentionChange, ...] = ()
 
 
 class Progress(Shape, kw_only=True):
@@ -430,6 +448,9 @@ class ProfileRecord(_Plain, kw_only=True):
     format: int = 1
     """The format version that all its documents have reached."""
     migrated: Progress | None = None
+    retention: tuple[RetentionChange, ...] = ()
+    empty: bool = False
+    """It has only been configured. Otherwise `accepted` is when it was first sent a message."""
 
 
 class Hold(Shape, kw_only=True):

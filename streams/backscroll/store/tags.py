@@ -23,6 +23,8 @@ DUE: dict[Stage, str] = {
 }
 FAILED = "failed"
 TROUBLED = "troubled"
+RETAINING = "retaining"
+"""A profile or namespace that has, or has had, a retention of its own."""
 
 SAID = "said"
 """A message that is neither deleted nor the source of a `remember`."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from backscroll.agents.runtime.consumer import BatchConsumer
 from backscroll.engine.stages import Stages
-from backscroll.engine.upkeep import UPKEEP_SECONDS
+from backscroll.engine.upkeep import UPKEEP_SECONDS, wake_for_upkeep
 from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.kafka.topics import Topics, partition_of
 from backscroll.model.ids import ProfileRef
@@ -31,7 +31,7 @@ class ProfileOwnership:
             self._assigned.clear()
             if (now := time.monotonic()) >= self._next_upkeep:
                 self._next_upkeep = now + UPKEEP_SECONDS
-                await retry_while_unavailable("resume", lambda: self._stages.wake_for_upkeep(self._owns))
+                await retry_while_unavailable("resume", lambda: wake_for_upkeep(self._stages, self._owns))
             await retry_while_unavailable("resume", lambda: self._stages.wake_for_unfinished(self._owns))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._assigned.wait(), RESUME_EVERY_SECONDS)

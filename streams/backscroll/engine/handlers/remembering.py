@@ -120,7 +120,7 @@ async def _look(call: Call, source_id: str) -> MemoryRecord | None:
     records = call.profile.records
     source = (await live_messages(call.profile, [source_id])).get(source_id)
     if source is None:
-        raise NotFound("what was to be remembered has been deleted")
+        raise NotFound("what was to be remembered has been deleted, or is past retention")
     if chunk := await records.one(ChunkRecord, source.chunk):
         if chunk.failed or chunk.blocked_since is not None:
             raise Unavailable(f"the text is stored, but could not be classified: {chunk.problem}")

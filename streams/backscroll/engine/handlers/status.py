@@ -1,15 +1,17 @@
 """The state of a profile's work: flushing it, counting it and retrying it."""
 
 import asyncio
+import re
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.inference.errors import ModelDown, ModelMisconfigured
-from backscroll.lifecycle.migrate import is_outdated
+from backscroll.lifecycle.migrate import is_outdated, migrate_if_quick
 from backscroll.lifecycle.propagate import retry_chunks
-from backscroll.memories.markers import mark_flushed
+from backscroll.lifecycle.recover import untagged_work
+from backscroll.memories.markers import mark_flushed, read_markers
 from backscroll.memories.versions import TASK_LIFETIME_MS
-from backscroll.model.clock import now_ms, sortable
+from backscroll.model.clock import STAMP_PATTERN, now_ms, sortable, stamp_ms
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Flush, GetStatus, ListFailures, Retry
@@ -63,32 +65,41 @@ async def list_failures(call: Call, request: ListFailures) -> FailurePage:
 @handles(GetStatus)
 async def status(call: Call, request: GetStatus) -> Status:
     profile, services = call.profile, call.services
-    await profile.refresh()
+    markers, _ = await asyncio.gather(read_markers(profile), profile.refresh())
+    if is_outdated(markers.entry):
+        await migrate_if_quick(profile)
+        markers = await read_markers(profile)
+    horizon = markers.retention.horizon()
+    # In a busy profile some message expires every moment, and a flush must not wait for them all.
+    flushed = (
+        stamp_ms(request.until) if request.until and re.fullmatch(STAMP_PATTERN, request.until) else None
+    )
     current = tags.status("current")
     # One snapshot: each step records the next one's work before it clears its own, so none is missed.
     counting = profile.records.scope.count(
         [
-            Where("message", [tags.SAID]),
+            Where("message", [tags.SAID], after=None if horizon is None else sortable(horizon)),
             Where("memory", [current]),
             Where(
                 "memory", [current, tags.memory_type("task")], before=sortable(now_ms() - TASK_LIFETIME_MS)
             ),
             Where("chunk", [tags.FAILED]),
             *(Where(kind, [_DUE], accepted_until=request.until) for kind in _WORKED_ON),
+            *untagged_work(markers, flushed),
         ]
     )
-    (messages, memories, expired, failed, *pending), entry, (problem, blocked) = await asyncio.gather(
-        counting, profile.catalog.one(ProfileRecord, profile.ref.scope), _trouble(call, request)
+    (messages, memories, expired, failed, *pending), (problem, blocked) = await asyncio.gather(
+        counting, _trouble(call, request)
     )
     return Status(
         messages=messages,
         memories=memories - expired,
-        pending=sum(pending) + is_outdated(entry),
+        pending=sum(pending) + is_outdated(markers.entry),
         failed=failed,
         mode="model" if services.chat else "no-model",
         model=services.chat.name if services.chat else None,
         embedding_model=services.embedder.name,
-        exists=entry is not None,
+        exists=markers.entry is not None,
         problem=problem,
         blocked=blocked,
     )

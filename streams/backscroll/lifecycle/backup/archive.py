@@ -58,6 +58,14 @@ class Deletion(Wire):
     origin: Id
 
 
+class ErasedAuthor(Wire):
+    kind: Literal["erasedAuthor"] = "erasedAuthor"
+    author: Annotated[str, Field(pattern=r"^author(-id)?:[0-9a-f]{32}$")]
+    """A hash of their name or id."""
+    until: Stamp
+    origin: Id
+
+
 class _Accepted(Wire):
     id: Id
     session_id: Name
@@ -165,7 +173,15 @@ class ArchivedMemory(Memory):
 
 
 Entry = (
-    Header | End | Deletion | DeletedMessage | ArchivedMessage | Chain | ArchivedStatement | ArchivedMemory
+    Header
+    | End
+    | Deletion
+    | ErasedAuthor
+    | DeletedMessage
+    | ArchivedMessage
+    | Chain
+    | ArchivedStatement
+    | ArchivedMemory
 )
 
 _SHAPES: dict[str, type[Entry]] = {shape.model_fields["kind"].default: shape for shape in Entry.__args__}

@@ -48,6 +48,12 @@ async def _deletions(profile: ProfileContext, after: str) -> AsyncIterator[Marke
                     marker.position,
                     _deletion(profile, marker.session_id, marker.accepted, marker.inherited),
                 )
+            elif marker.author:
+                origin = profile.ref.scope
+                yield (
+                    marker.position,
+                    archive.ErasedAuthor(author=marker.author, until=marker.last_deleted, origin=origin),
+                )
     # The namespace's deletion is the profile's too. Its place sorts after those of sessions, which are hex.
     markers = await read_markers(profile)
     if after < PROFILE and (markers.profile or None in markers.inherited):
@@ -67,7 +73,7 @@ async def _messages(profile: ProfileContext, after: str) -> AsyncIterator[Marked
         markers = await read_markers(profile, (message.session_id for message in page))
         unfinished = await profile.records.get(ChunkRecord, (m.chunk for m in page if m.chunk))
         for message in page:
-            if not markers.covers(message):
+            if not markers.hides(message):
                 extracted = bool(message.chunk) and message.chunk not in unfinished
                 yield message.position, _message(message, message.home or profile.ref.scope, extracted)
 

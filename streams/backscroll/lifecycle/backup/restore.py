@@ -10,6 +10,7 @@ from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
 from backscroll.memories.chain_store import update_chains
 from backscroll.memories.chains import marked_dirty, with_forgetting, with_statements
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.erased_authors import mark_inherited_author
 from backscroll.memories.markers import Markers, live_messages, mark_inherited, read_markers
 from backscroll.memories.versions import version_runs
 from backscroll.model.clock import Stamp, credible, item_stamp, offset_minutes, to_ms
@@ -44,6 +45,10 @@ async def restore(profile: ProfileContext, entries: Sequence[archive.Entry], sta
         return 0
     with recover_on_failure(profile):
         count = sum([await _inherit(profile, e, stamp) for e in entries if isinstance(e, archive.Deletion)])
+        for entry in entries:
+            if isinstance(entry, archive.ErasedAuthor):
+                erasure = Inherited(deleted=entry.until, home=entry.origin, restored=stamp)
+                count += await mark_inherited_author(profile, entry.author, erasure)
         said = {item_stamp(stamp, n): e for n, e in enumerate(entries) if isinstance(e, _Said)}
         count += await _restore_messages(profile, said, stamp)
         chains = {e.id: e for e in entries if isinstance(e, archive.Chain)}

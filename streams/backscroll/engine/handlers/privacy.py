@@ -1,0 +1,53 @@
+"""Erasing a person and setting retention, in a profile or in a whole namespace."""
+
+from backscroll.engine.dispatch import Call, handles
+from backscroll.engine.upkeep import profiles_tagged
+from backscroll.lifecycle.erase_author import erase_author, erase_author_in_namespace
+from backscroll.lifecycle.retain import set_namespace_retention, set_retention
+from backscroll.memories.markers import read_markers
+from backscroll.memories.retention import retention_of
+from backscroll.model.requests import Configure, ConfigureNamespace, DeleteAuthor, DeleteAuthorInNamespace
+from backscroll.model.results import Changed, Configuration
+from backscroll.store import tags
+from backscroll.store.records import NamespaceRecord, RetentionChange
+
+
+@handles(DeleteAuthor)
+async def delete_author(call: Call, request: DeleteAuthor) -> Changed:
+    return Changed(count=await erase_author(call.profile, _author(request), call.stamp))
+
+
+@handles(DeleteAuthorInNamespace)
+async def delete_author_in_namespace(call: Call, request: DeleteAuthorInNamespace) -> Changed:
+    count = await erase_author_in_namespace(call.profile, call.stages.profile, _author(request), call.stamp)
+    return Changed(count=count)
+
+
+def _author(request: DeleteAuthor) -> str:
+    return tags.author(request.author) if request.author else tags.author_id(request.author_id or "")
+
+
+@handles(Configure)
+async def configure(call: Call, request: Configure) -> Configuration:
+    if change := _change(call, request):
+        await set_retention(call.profile, change)
+        # A read decides by a search whether it has anything to hide.
+        await call.profile.refresh()
+        call.profile.wake("mend")
+    return Configuration(retention_days=(await read_markers(call.profile)).retention.days)
+
+
+@handles(ConfigureNamespace)
+async def configure_namespace(call: Call, request: ConfigureNamespace) -> Configuration:
+    catalog, name = call.services.catalog, call.profile.ref.namespace
+    if change := _change(call, request):
+        await set_namespace_retention(call.profile, change)
+        await catalog.scope.refresh()
+        async for ref in profiles_tagged(catalog, tags.namespace(name)):
+            call.stages.recover.wake(ref)
+    return Configuration(retention_days=retention_of(None, await catalog.one(NamespaceRecord, name), "").days)
+
+
+def _change(call: Call, request: Configure) -> RetentionChange | None:
+    days = request.retention_days
+    return None if days is None else RetentionChange(at=call.stamp, days=None if days == "default" else days)
