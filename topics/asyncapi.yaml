@@ -334,6 +334,17 @@ channels:
             key:
               type: string
               description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
+      previewDeletion:
+        summary: What deleting a memory, a message or a person's messages would do. It changes nothing.
+        payload:
+          $ref: ./schemas/requests/previewDeletion.json
+        headers:
+          $ref: '#/components/schemas/requestHeaders'
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       summary:
         summary: The profile as Markdown for a system prompt.
         payload:

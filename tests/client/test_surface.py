@@ -56,6 +56,7 @@ def test_a_bad_setting_is_named(monkeypatch):
 
 METHODS = {
     "forgetMessage": "forget_message",
+    "previewDeletion": "preview_deletion",
     "edit": "edit_message",
     "deleteMessage": "delete_message",
     "deleteSession": "delete_session",

@@ -6,6 +6,8 @@ import itertools
 import uuid
 from contextlib import asynccontextmanager
 
+from aiokafka.structs import ConsumerRecord
+
 from backscroll.engine import Engine
 from backscroll.lifecycle.recover import finish_interrupted_changes, pending_chunks, untagged_work
 from backscroll.memories.markers import read_markers
@@ -98,6 +100,14 @@ def with_rig(backend, trial):
             runner.run(opening.__aexit__(None, None, None))
 
 
+def appended(partition, times):
+    """A partition's records, with these times from its broker."""
+    return [
+        ConsumerRecord("messages", partition, offset, ms, 1, b"team", b"", None, 4, 0, ())
+        for offset, ms in enumerate(times)
+    ]
+
+
 class Stepped:
     """One profile, with the log of its writes."""
 
@@ -105,8 +115,8 @@ class Stepped:
         self.rig, self.ref, self.log = rig, ref, []
         self.context = rig.engine.stages.profile(ref)
 
-    def accept(self, op, **fields):
-        self.log.append((requests.operation(op).parse(fields), self.rig.stamp()))
+    def accept(self, op, stamp=None, **fields):
+        self.log.append((requests.operation(op).parse(fields), stamp or self.rig.stamp()))
         return self.log[-1]
 
     async def apply(self, *writes):

@@ -4,7 +4,6 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from aiokafka.structs import ConsumerRecord
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,7 +12,7 @@ from backscroll.engine.dispatch import Appended
 from backscroll.kafka.partition_clock import PartitionClocks
 from backscroll.model import clock, requests
 from infra.harness.waiting import eventually
-from tests.lifecycle.stepping import with_rig
+from tests.lifecycle.stepping import appended, with_rig
 from tests.support.conversation import contents
 
 VIM, HELIX = "My favourite editor is Vim.", "My favourite editor is Helix."
@@ -66,13 +65,6 @@ async def test_a_store_with_no_record_of_its_clock_goes_on_from_its_latest_write
             return await contents(team) == [HELIX]
 
         await eventually(replaced)
-
-
-def appended(partition, times):
-    return [
-        ConsumerRecord("messages", partition, offset, ms, 1, b"team", b"", None, 4, 0, ())
-        for offset, ms in enumerate(times)
-    ]
 
 
 def test_a_partitions_time_never_falls_and_is_the_same_wherever_a_replay_starts(sqlite_backend):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from backscroll import Unavailable
+from backscroll.lifecycle.recover import pending_chunks
 from backscroll.store.interface import Where
 from tests.lifecycle.stepping import DUE, KINDS, WRITES, rigged
 from tests.support.conversation import said
@@ -169,6 +170,30 @@ def overtake(rig, step, other):
         return await call()
 
     rig.watcher = watch
+
+
+async def test_what_a_dying_writer_leaves_in_a_deleted_profile_is_found_and_erased(rig):
+    profile = await prepared(rig, extracted=False)
+    await profile.window()
+
+    async def delete_before_the_chains_are_written(name, call):
+        chunks = await rig.engine.services.store._inner.scope(profile.ref.scope).get("chunk", waiting)
+        if name != "write" or not any('"result"' in chunk.body for chunk in chunks.values()):
+            return await call()
+        rig.watcher = None
+        await profile.write("deleteProfile")
+        rig.watcher = crash_after(1)
+        return await rig.watcher(name, call)
+
+    waiting, _ = await pending_chunks(profile.context)
+    rig.watcher = delete_before_the_chains_are_written
+    with pytest.raises(Unavailable):
+        await profile.extract()
+    rig.watcher = None
+    assert "chain" in await profile.places_of("favourite")
+
+    await rig.engine.stages.wake_for_unfinished(lambda _: False)
+    assert await profile.places_of("favourite") == []
 
 
 RACES = [

@@ -1,4 +1,7 @@
-"""Random histories of one setting, against a model that is only a dictionary of messages."""
+"""Random histories of one setting, against a model that is only a dictionary of messages.
+
+The broker's clock jumps both ways. The model knows only the order of the writes.
+"""
 
 import itertools
 from dataclasses import dataclass, replace
@@ -8,8 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from tests.lifecycle.stepping import with_rig
+from backscroll.kafka.partition_clock import PartitionClocks
+from backscroll.kafka.records import stamp_of
+from backscroll.model import clock
+from tests.lifecycle.stepping import appended, with_rig
 
+HOUR_MS = 3_600_000
+PARTITIONS = itertools.count()
 EDITORS = ("Vim", "Helix", "Emacs")
 KEYS = [(session, str(number)) for number in range(2) for session in "ab"]
 keys = st.sampled_from(KEYS)
@@ -128,9 +136,25 @@ class Histories(RuleBasedStateMachine):
         super().__init__()
         self.run, self.profile = run, profile
         self.reference, self.backups = Reference(), []
+        self.partition, self.times, self.now = next(PARTITIONS), [], clock.now_ms() - 24 * HOUR_MS
+        self.change_worker()
+
+    def stamps(self, start):
+        records = appended(self.partition, self.times)[start:]
+        return list(map(stamp_of, self.run(self.clocks.corrected(records))))
 
     def write(self, op, fields):
-        assert self.run(self.profile.write(op, **fields)).error is None
+        self.now += 1
+        self.times.append(self.now)
+        assert self.run(self.profile.write(op, stamp=self.stamps(-1)[0], **fields)).error is None
+
+    @rule(ms=st.sampled_from([-HOUR_MS, -5, HOUR_MS]))
+    def set_the_clock(self, ms):
+        self.now += ms
+
+    @rule()
+    def change_worker(self):
+        self.clocks = PartitionClocks(self.profile.context.catalog)
 
     def memories(self):
         self.run(self.profile.catch_up())
@@ -211,6 +235,8 @@ class Histories(RuleBasedStateMachine):
 
     def teardown(self):
         before = self.memories(), self.run(self.profile.export())
+        self.change_worker()
+        assert self.stamps(0) == [stamp for _, stamp in self.profile.log]
         self.run(self.profile.apply(*self.profile.log))
         assert (self.memories(), self.run(self.profile.export())) == before
 

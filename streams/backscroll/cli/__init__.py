@@ -55,6 +55,7 @@ app.command(rich_help_panel=_USE)(profiles.profiles)
 
 app.command(rich_help_panel=_CORRECT)(corrections.forget)
 app.command(rich_help_panel=_CORRECT)(corrections.forget_message)
+app.command(rich_help_panel=_CORRECT)(corrections.preview_deletion)
 app.command(rich_help_panel=_CORRECT)(corrections.delete)
 app.command(rich_help_panel=_CORRECT)(corrections.edit_message)
 app.command(rich_help_panel=_CORRECT)(corrections.delete_message)

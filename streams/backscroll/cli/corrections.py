@@ -33,6 +33,13 @@ def delete(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any)
     emit(memory, as_json, f"Deleted {memory.id} and its source messages.")
 
 
+@with_fields(requests.PreviewDeletion)
+def preview_deletion(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
+    """Show what deleting a memory, a message or a person's messages would erase. It changes nothing."""
+    preview = with_profile(profile, lambda target: target.preview_deletion(**fields))
+    emit(preview, as_json, display.preview_text(preview))
+
+
 @with_fields(requests.Edit, without=("edited_at",))
 def edit_message(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
     """Replace a message's text, and derive its memories again."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from backscroll import Candidate, Memory, RecallResult, Source, Status
 from backscroll.model.memory import StoredMessage
+from backscroll.model.results import DeletionPreview
 
 
 def one_line(text: str) -> str:
@@ -49,6 +50,14 @@ def memory_detail(memory: Memory) -> str:
 
 def message_lines(messages: Iterable[StoredMessage]) -> str:
     return "\n".join(f"{m.id}  {one_line(m.content)}  ({attribution(m)})" for m in messages)
+
+
+def preview_text(preview: DeletionPreview) -> str:
+    lines = [f"Messages to erase: {preview.message_count:,}", message_lines(preview.messages)]
+    lines += ["", f"Memories to erase: {preview.memory_count:,}", *map(memory_line, preview.memories)]
+    if preview.current_again:
+        lines += ["", "Current again:", *map(memory_line, preview.current_again)]
+    return "\n".join(lines)
 
 
 def recall_text(result: RecallResult, *, answered: bool = True, explain: bool = False) -> str:

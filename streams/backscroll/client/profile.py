@@ -27,7 +27,15 @@ from backscroll.model.filters import FilterKeywords, When
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType, StoredMessage
 from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
-from backscroll.model.results import Configuration, MemoryPage, MessagePage, RecallResult, Receipt, Status
+from backscroll.model.results import (
+    Configuration,
+    DeletionPreview,
+    MemoryPage,
+    MessagePage,
+    RecallResult,
+    Receipt,
+    Status,
+)
 
 SHORTEST_POLL_SECONDS = 0.01
 LONGEST_POLL_SECONDS = 2.0
@@ -204,6 +212,14 @@ class Profile:
     async def delete(self, id: str) -> Memory:
         """Erases a memory and its source messages."""
         return await self._call(requests.Delete, id=id)
+
+    async def preview_deletion(
+        self, *, memory_id: str | None = None, message_id: str | None = None, author_id: str | None = None
+    ) -> DeletionPreview:
+        """Which messages and memories deleting one of these would erase, and which would answer again."""
+        return await self._call(
+            requests.PreviewDeletion, memory_id=memory_id, message_id=message_id, author_id=author_id
+        )
 
     async def edit_message(
         self,

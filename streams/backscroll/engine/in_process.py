@@ -1,6 +1,8 @@
 """The stages of `agents/topology.py` with no broker: each hands its work straight to the next."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from backscroll.engine.core import Engine, Write
@@ -10,6 +12,7 @@ from backscroll.engine.upkeep import keep_up
 from backscroll.lifecycle.consolidate import by_meaning
 from backscroll.lifecycle.recover import finish_interrupted_changes
 from backscroll.memories.context import ProfileContext
+from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.pipeline.embed import embed_records, lacking_vectors
 from backscroll.pipeline.emit import emit_memories
@@ -17,6 +20,9 @@ from backscroll.pipeline.extract.chunks import extract_chunks
 from backscroll.pipeline.window import close_due_windows
 from backscroll.store.records import ChunkRecord
 from backscroll.tasks import together
+
+# Looking for them opens every profile's file, which a short command should not pay for.
+ORPHANS_AFTER_SECONDS = 60
 
 
 async def deduplicate(engine: Engine, ref: ProfileRef, writes: Sequence[Write]) -> list[Outcome]:
@@ -42,7 +48,13 @@ async def run_later_stages(engine: Engine) -> None:
     async def emit(profile: ProfileContext, chunk: ChunkRecord) -> None:
         stages.embed.submit(Work(profile.ref, lacking_vectors(await emit_memories(profile, chunk))))
 
+    async def drop_orphans() -> None:
+        await asyncio.sleep(ORPHANS_AFTER_SECONDS)
+        with suppress(Unavailable):
+            await stages.wake_for_unfinished(lambda _: False)
+
     await together(
+        drop_orphans(),
         stages.window.run(window),
         stages.extract.run(extract),
         stages.embed.run(partial(embed_records, services.embedder)),

@@ -7,6 +7,7 @@ from typing import Any
 from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
+from backscroll.lifecycle.orphans import drop_orphans
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
 from backscroll.model.clock import Stamp
@@ -18,6 +19,7 @@ from backscroll.pipeline.embed import one_step
 from backscroll.pipeline.window import WindowPolicy
 from backscroll.store import tags
 from backscroll.store.collection import Collection
+from backscroll.store.interface import CATALOG
 from backscroll.store.records import ProfileRecord
 from backscroll.store.tags import Stage
 
@@ -91,7 +93,10 @@ class Stages:
     async def wake_for_unfinished(self, owns: Callable[[ProfileRef], bool]) -> None:
         """Looks in the store for work that another process may have left."""
         due = await self._services.store.tagged(list(tags.DUE.values()))
-        for scope, entry in (await self._services.catalog.get(ProfileRecord, due)).items():
+        listed = await self._services.catalog.get(ProfileRecord, due)
+        for scope in due.keys() - listed.keys() - {CATALOG}:
+            await drop_orphans(Collection(self._services.store.scope(scope)), self._services.catalog, scope)
+        for scope, entry in listed.items():
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
                 self._services.store.scope(scope).expect_writes()
                 for stage, tag in tags.DUE.items():

@@ -121,7 +121,7 @@ async def save_clean(records: Collection, heads: Sequence[ChainRecord]) -> tuple
     await records.save(pages)
     # A digest for each memory would grow with the chain.
     clean = [head.replace(published={}) if head.pages else head for head, _ in cuts]
-    needed = {head.id for head in clean if not head.is_empty or head.retired or head.merged}
+    needed = {head.id for head in clean if not head.is_empty or head.retired or head.merged or head.verdicts}
     kept = await records.save([head for head in clean if head.id in needed])
     gone = await records.remove([head for head in clean if head.id not in needed])
     done = {head.id for head in [*kept, *gone]}

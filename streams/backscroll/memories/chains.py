@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 
 from backscroll.memories.versions import differing, time_order, version_runs
-from backscroll.model.clock import Stamp, stamp_ms
+from backscroll.model.clock import Stamp, sortable, stamp_ms
 from backscroll.store.records import ChainRecord, Citation, MessageRecord, Statement
 
 
@@ -104,11 +104,17 @@ def with_forgetting(chain: ChainRecord, accepted: Iterable[tuple[Statement, Stam
         return [statement for statement, _ in accepted]
     ordered = sorted(chain.statements, key=time_order)
 
+    # While a broker's clock catches up, many writes have one millisecond.
+    requests = {stamp_ms(request): request for request in sorted(chain.forgets.values())}
+
+    def is_later(forgotten_at: int, stamp: Stamp) -> bool:
+        return requests.get(forgotten_at, sortable(forgotten_at)) > stamp
+
     def follow_neighbours(statement: Statement, stamp: Stamp) -> Statement:
         start = bisect_left(ordered, time_order(statement), key=time_order)
         end = bisect_right(ordered, time_order(statement), key=time_order)
         for other in (*ordered[max(start - 1, 0) : start], *ordered[end : end + 1]):
-            if other.claim == statement.claim and (other.forgotten_at or 0) > stamp_ms(stamp):
+            if other.claim == statement.claim and is_later(other.forgotten_at or 0, stamp):
                 return statement.replace(forgotten_at=other.forgotten_at)
         return statement
 

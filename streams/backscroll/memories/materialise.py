@@ -14,6 +14,7 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.excerpts import Excerpt
 from backscroll.memories.markers import live_messages
 from backscroll.memories.merging import move_merged_statements
+from backscroll.memories.verdicts import last_revised
 from backscroll.memories.versions import memories_of, to_memory, version_runs
 from backscroll.model.ids import digest
 from backscroll.store.indexing import embedded_text
@@ -89,7 +90,8 @@ async def _materialise(
                 to_recheck.append(head.replace(published=published, dirty=True, recheck=True))
             elif is_outdated or (doubts and not marked):
                 kept = kept if is_outdated else list(chain.statements)
-                to_mark.append(excerpt.changed_to(marked_dirty(chain.replace(published=published), kept)))
+                chain = chain.replace(published=published, revised=last_revised(chain, messages))
+                to_mark.append(excerpt.changed_to(marked_dirty(chain, kept)))
             elif marked:
                 ready.append(excerpt.changed_to(chain.replace(published=published)))
         saved = {h.id for h in await profile.records.save([*to_recheck, *(e.head for e in to_mark)])}

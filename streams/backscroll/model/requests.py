@@ -409,6 +409,24 @@ class Context(Request[results.MessagePage]):
     where: Seal | None = None
 
 
+class PreviewDeletion(Request[results.DeletionPreview]):
+    """What deleting a memory, a message or a person's messages would do. It changes nothing."""
+
+    op = "previewDeletion"
+    memory_id: OptionalName = None
+    """As for `delete`."""
+    message_id: OptionalName = None
+    """The id that Backscroll gave a message."""
+    author_id: OptionalName = None
+    """A person's id on the platform."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if [self.memory_id, self.message_id, self.author_id].count(None) != 2:
+            raise ValueError('one of "memoryId", "messageId" and "authorId" is required, and only one')
+        return self
+
+
 class Summarize(Request[results.Summary]):
     """The profile as Markdown for a system prompt."""
 

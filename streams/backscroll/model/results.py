@@ -71,6 +71,19 @@ class MessagePage(Wire):
     cursor: str | None = None
 
 
+class DeletionPreview(Wire):
+    """What a deletion would do now. Each list is cut short at 1,000 items or 1 MiB; the counts are whole."""
+
+    messages: list[StoredMessage]
+    """Those that would be erased, oldest first."""
+    message_count: int
+    memories: list[Memory]
+    """Those that would go, having no other source."""
+    memory_count: int
+    current_again: list[Memory]
+    """The superseded ones that would answer again."""
+
+
 class ExportPage(Wire):
     records: list[dict[str, Any]]
     cursor: str | None = None

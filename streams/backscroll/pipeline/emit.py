@@ -10,8 +10,11 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.memories.materialise import materialise, reopen_sources
 from backscroll.memories.pages import order_of
+from backscroll.memories.verdicts import verdict_for
+from backscroll.model.clock import Stamp, stamp_ms
 from backscroll.pipeline.classify.directions import as_directed
 from backscroll.pipeline.classify.topic_chains import is_overtaken
+from backscroll.pipeline.message_records import merge, tombstone_record
 from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Statement, overlap
 
 
@@ -44,6 +47,7 @@ async def _add_to_chains(
     for statement in as_directed([s for s in statements if is_supported(s, messages)], messages):
         additions[statement.chain].append(_as_forgotten(recited(statement, messages), messages))
     overtaken: dict[str, list[Statement]] = {}
+    doomed: dict[str, Stamp] = {}
 
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
@@ -51,12 +55,28 @@ async def _add_to_chains(
         if overtaken[id]:
             return None
         known = {statement.id for statement in chain.statements}
-        return with_late_statements(chain, [s.replace(begins="") for s in additions[id] if s.id not in known])
+        news = []
+        for statement in (s.replace(begins="") for s in additions[id] if s.id not in known):
+            verdict = verdict_for(chain, statement, additions[id], messages)
+            if verdict and verdict.deleted:
+                doomed.update((s.id, max(verdict.stamp, s.revision)) for s in statement.sources)
+            elif verdict and not verdict.forgotten:
+                news.append(statement.replace(forgotten_at=stamp_ms(verdict.stamp)))
+            else:
+                news.append(statement)
+        return with_late_statements(chain, news)
 
     places = {id: [order_of(statement) for statement in added] for id, added in additions.items()}
     heads = await update_chains(profile.records, additions, add, adding=places)
     # Only a model can tell how they stand to what the other writer filed.
     await reopen_sources(profile, itertools.chain(*overtaken.values()), messages)
+    if doomed:
+        # They would have gone with the memory, had they been extracted sooner.
+        await profile.records.update_existing(
+            [messages[id] for id in doomed],
+            lambda m: merge(m, tombstone_record(m.id, m.session_id, doomed[m.id])),
+        )
+        profile.wake("mend")
     return list(heads.values())
 
 

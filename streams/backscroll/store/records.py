@@ -267,6 +267,22 @@ class Page(Shape, kw_only=True):
     restates: Restatements | None = None
 
 
+class Verdict(Shape, kw_only=True):
+    """That a memory was forgotten or deleted, kept for statements of it that were still to be extracted."""
+
+    deleted: bool
+    stamp: Stamp
+    revised: Stamp
+    """The latest edit that came before it: by its stamp, or by having been applied first."""
+    claim: str
+    forgotten: bool
+    """Whether the memory was forgotten already."""
+    orders: tuple[str, str, str, str]
+    """Of the statement before the memory, its first, its last, and the one after it."""
+    sessions: tuple[str, ...] = ()
+    """Digests of the only sessions that it reaches, if the request was sealed."""
+
+
 class ChainRecord(_Plain, kw_only=True):
     """The truth about one line of versions. Its memories are derived from it, and stored only to be found.
 
@@ -282,6 +298,9 @@ class ChainRecord(_Plain, kw_only=True):
     """Memories being deleted, with their statements' ids. Each is retired as the last of those dies."""
     forgets: dict[str, Stamp] = field(default_factory=dict)
     """The latest request to forget each id. An id can pass to a later version, which a replay must spare."""
+    verdicts: tuple[Verdict, ...] = ()
+    revised: Stamp = ""
+    """The latest edit that took a statement away, which extraction may bring back."""
     merged: Merge | None = None
     """Set by consolidation: statements that arrive here move to the other chain."""
     published: dict[str, str] = field(default_factory=dict, name="shown")

@@ -1,5 +1,23 @@
 """One handler for each operation, registered on import. Writes of messages share `write_messages`."""
 
-from backscroll.engine.handlers import correcting, namespaces, privacy, reading, remembering, status, transfer
+from backscroll.engine.handlers import (
+    correcting,
+    namespaces,
+    previewing,
+    privacy,
+    reading,
+    remembering,
+    status,
+    transfer,
+)
 
-__all__ = ["correcting", "namespaces", "privacy", "reading", "remembering", "status", "transfer"]
+__all__ = [
+    "correcting",
+    "namespaces",
+    "previewing",
+    "privacy",
+    "reading",
+    "remembering",
+    "status",
+    "transfer",
+]

@@ -1,5 +1,7 @@
 """Changing what is stored: forgetting, deleting, consolidating, and giving old messages to a model."""
 
+from contextlib import suppress
+
 from backscroll.engine.dispatch import Call, DeferredResult, handles
 from backscroll.engine.handlers.reading import find_memory, find_message
 from backscroll.lifecycle import forget as forgetting
@@ -8,7 +10,7 @@ from backscroll.lifecycle.erase import erase
 from backscroll.lifecycle.migrate import ensure_migrated
 from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.memories.versions import to_memory
-from backscroll.model.errors import InvalidInput
+from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.memory import Memory
 from backscroll.model.requests import (
     Consolidate,
@@ -28,7 +30,10 @@ from backscroll.store.records import MessageRecord, ProfileRecord
 async def forget(call: Call, request: Forget) -> Memory:
     memory = await find_memory(await call.view(request.where), request.id)
     await forgetting.forget(call.profile, memory, call.stamp, request.where)
-    return to_memory(await find_memory(await call.view(request.where), memory.id))
+    # After an edit of its message it is away until that is extracted, and comes back forgotten.
+    with suppress(NotFound):
+        memory = await find_memory(await call.view(request.where), memory.id)
+    return to_memory(memory.replace(status="forgotten"))
 
 
 @handles(ForgetMessage)
