@@ -346,7 +346,7 @@ channels:
               type: string
               description: UTF-8 text naming the profile, such as `team`. Anything before the first `/` is its namespace.
       summary:
-        summary: The profile as Markdown for a system prompt.
+        summary: The profile as Markdown for a system prompt, or with `since`, what happened in that period.
         payload:
           $ref: ./schemas/requests/summary.json
         headers:

@@ -132,6 +132,15 @@ def answer(prompt):
     return {"evidence": [best.number], "answer": best.text}
 
 
+def catch_up(prompt):
+    """Each item that is more than a plain message, in its own words."""
+    points = [
+        {"kind": item.notes.partition(",")[0], "items": [item.number], "text": item.text}
+        for item in items(prompt, "items")
+    ]
+    return {"points": [point for point in points if point["kind"] != "message"]}
+
+
 SCRIPT = {
     "extract": extract,
     "detail": detail,
@@ -139,5 +148,6 @@ SCRIPT = {
     "classify": classify,
     "analyse": analyse,
     "answer": answer,
+    "catch_up": catch_up,
     "check": lambda prompt: {"ready": True},
 }

@@ -22,11 +22,12 @@ from backscroll.pipeline.extract.detail_pass import DETAIL_PASS
 from backscroll.pipeline.extract.full_pass import FULL_PASS
 from backscroll.pipeline.verify.verifier import VERIFY
 from backscroll.recall.answer.synthesis import ANSWER
+from backscroll.recall.catch_up.points import CATCH_UP
 from backscroll.recall.search.model_analysis import ANALYSE
 from infra.harness.model_script import SCRIPT
 
 ANY = "*"
-PROMPTS = (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER)
+PROMPTS = (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER, CATCH_UP)
 STAGES = {prompt.instructions: prompt.stage for prompt in PROMPTS}
 
 

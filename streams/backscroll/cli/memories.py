@@ -36,7 +36,7 @@ def recall(
 
 @with_fields(requests.Summarize)
 def summary(profile: ProfileArgument, as_json: JsonOption = False, **fields: Any) -> None:
-    """Print the profile as Markdown for a system prompt."""
+    """Print the profile as Markdown for a system prompt, or with --since, what happened."""
     text = with_profile(profile, lambda target: target.summary(**fields))
     emit(Summary(summary=text), as_json, text)
 

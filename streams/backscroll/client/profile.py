@@ -267,7 +267,7 @@ class Profile:
     async def summary(
         self, session_id: str | None = None, max_characters: int = 4000, **where: Unpack[FilterKeywords]
     ) -> str:
-        """The profile as Markdown for a system prompt."""
+        """The profile as Markdown for a system prompt, or with `since`, what happened in that period."""
         result = await self._call(
             requests.Summarize, session_id=session_id, max_characters=max_characters, where=where
         )

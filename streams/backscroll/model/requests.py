@@ -428,7 +428,7 @@ class PreviewDeletion(Request[results.DeletionPreview]):
 
 
 class Summarize(Request[results.Summary]):
-    """The profile as Markdown for a system prompt."""
+    """The profile as Markdown for a system prompt, or with `since`, what happened in that period."""
 
     op = "summary"
     session_id: OptionalName = None

@@ -2,9 +2,7 @@
 
 import asyncio
 import itertools
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.context import ProfileContext
@@ -12,10 +10,10 @@ from backscroll.memories.markers import live_messages
 from backscroll.memories.versions import TASK_LIFETIME_MS, derive, status_at, version_runs
 from backscroll.model.clock import from_ms, now_ms, sortable
 from backscroll.model.memory import MemoryType
+from backscroll.recall.markdown import LINE_CHARACTERS, Section, fitted, line
 from backscroll.store import tags
 from backscroll.store.records import MemoryRecord, MessageRecord
 
-LINE_CHARACTERS = 400
 # No line is shorter, which bounds how many memories are worth hit.
 SHORTEST_LINE_CHARACTERS = 20
 RECENT_EVENTS = 20
@@ -29,17 +27,6 @@ _SECTIONS: dict[MemoryType, tuple[str, int]] = {
     "task": ("Open Tasks", 1),
 }
 _LAST_SESSION = "Last Session"
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-# What would open a tag, a link or an image.
-_MARKUP = re.compile(r"\\(?=[\\<(])|<(?=[A-Za-z/!?])|(?<=\])\(")
-
-
-@dataclass(frozen=True)
-class _Section:
-    heading: str
-    lines: Sequence[str]
-    """The first to keep come first."""
-    share: int = 1
 
 
 async def summary(profile: ProfileContext, session_id: str | None, budget: int) -> str:
@@ -51,31 +38,14 @@ async def summary(profile: ProfileContext, session_id: str | None, budget: int) 
         _last_session(profile, session_id, width),
     )
     blocks = []
-    for section, lines in zip(sections, _fitted(sections, budget), strict=True):
+    for section, lines in zip(sections, fitted(sections, budget), strict=True):
         # A conversation reads from the top, under the line that names it.
         ordered = [*lines[:1], *reversed(lines[1:])] if section.heading == _LAST_SESSION else lines
         blocks += ["\n".join([f"## {section.heading}", *ordered])] if lines else []
     return "\n\n".join(blocks)
 
 
-def _fitted(sections: Sequence[_Section], room: int) -> list[list[str]]:
-    """The sections take turns, so that a long one crowds out no other."""
-    turns = sorted(
-        (rank // section.share if rank else -1, index, rank)
-        for index, section in enumerate(sections)
-        for rank in range(len(section.lines))
-    )
-    kept: list[list[str]] = [[] for _ in sections]
-    for _, index, rank in turns:
-        section = sections[index]
-        cost = len(f"\n{section.lines[rank]}") + (0 if rank else len(f"\n\n## {section.heading}"))
-        if len(kept[index]) == rank and cost <= room:
-            kept[index].append(section.lines[rank])
-            room -= cost
-    return kept
-
-
-async def _memories(profile: ProfileContext, kind: MemoryType, limit: int, width: int) -> _Section:
+async def _memories(profile: ProfileContext, kind: MemoryType, limit: int, width: int) -> Section:
     memories = await profile.records.scan(
         MemoryRecord,
         tags.status("current"),
@@ -88,12 +58,12 @@ async def _memories(profile: ProfileContext, kind: MemoryType, limit: int, width
     for memory in sorted(memories, key=lambda memory: -memory.last_said_at):
         source = memory.sources[0]
         day = from_ms(memory.last_said_at, source.utc_offset).date()
-        lines.append(_line(f"- {day}{f' {source.author}' if source.author else ''}: {memory.content}", width))
+        lines.append(line(f"- {day}{f' {source.author}' if source.author else ''}: {memory.content}", width))
     heading, share = _SECTIONS[kind]
-    return _Section(heading, lines, share)
+    return Section(heading, lines, share)
 
 
-async def _last_session(profile: ProfileContext, session_id: str | None, width: int) -> _Section:
+async def _last_session(profile: ProfileContext, session_id: str | None, width: int) -> Section:
     scan = profile.records.scan
     if session_id is None:
         latest = await scan(MessageRecord, tags.SAID, limit=1, descending=True)
@@ -103,15 +73,15 @@ async def _last_session(profile: ProfileContext, session_id: str | None, width: 
     )
     live = list((await live_messages(profile, (message.id for message in found))).values())
     if not live:
-        return _Section(_LAST_SESSION, [])
+        return Section(_LAST_SESSION, [])
     outdated = await _outdated(profile, live)
     spoken = (m for m in live if m.role in ("user", "assistant") and m.visible and m.id not in outdated)
-    lines = [_line(f'Session "{session_id}", last active on {live[0].said.date()}.', width)]
+    lines = [line(f'Session "{session_id}", last active on {live[0].said.date()}.', width)]
     for message in itertools.islice(spoken, LAST_MESSAGES):
         lines.append(
-            _line(f"- {message.said:%H:%M} {message.author or message.role}: {message.visible}", width)
+            line(f"- {message.said:%H:%M} {message.author or message.role}: {message.visible}", width)
         )
-    return _Section(_LAST_SESSION, lines)
+    return Section(_LAST_SESSION, lines)
 
 
 async def _outdated(profile: ProfileContext, messages: Sequence[MessageRecord]) -> set[str]:
@@ -122,9 +92,3 @@ async def _outdated(profile: ProfileContext, messages: Sequence[MessageRecord]) 
             if status_at(memory, now_ms()) in ("superseded", "expired"):
                 ids.update(statement.latest.id for statement in run)
     return ids
-
-
-def _line(text: str, width: int) -> str:
-    """One line that opens with our own words, so that nothing in a message can become a heading."""
-    line = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", text[: 4 * width]).strip())
-    return line if len(line) <= width else f"{line[: width - 1].rstrip()}…"

@@ -15,6 +15,8 @@ from backscroll.model.memory import Memory, StoredMessage
 from backscroll.model.requests import Context, Get, History, List, ListMessages, Recall, Summarize
 from backscroll.model.results import MemoryPage, MessagePage, RecallResult, Summary
 from backscroll.model.wire import quote_value
+from backscroll.recall.attempts import Attempts
+from backscroll.recall.catch_up.report import period_summary
 from backscroll.recall.joined import JoinedView
 from backscroll.recall.pipeline import recall
 from backscroll.recall.summary import summary
@@ -42,6 +44,15 @@ async def answer(call: Call, request: Recall) -> RecallResult:
 
 @handles(Summarize)
 async def summarize(call: Call, request: Summarize) -> Summary:
+    if (where := request.where) and where.since:
+        timeless = where.model_copy(update={"since": None, "until": None})
+        settings = call.services.settings
+        profile = await call.view(timeless if timeless.conditions else None)
+        model = Attempts(call.services.chat, settings.recall_timeout)
+        report = await period_summary(
+            profile.records, where, request.max_characters, model, settings.answer_tokens
+        )
+        return Summary(summary=report)
     return Summary(summary=await summary(call.profile, request.session_id, request.max_characters))
 
 
