@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from backscroll.engine import services
 from backscroll.inference import local_embedder
 from backscroll.inference.embedder import Vectors, unit_rows
 
@@ -33,11 +34,11 @@ def _sum_of_words(text: str) -> Vectors:
 
 @contextmanager
 def in_place() -> Iterator[None]:
-    real, local_embedder.LocalEmbedder = local_embedder.LocalEmbedder, HashedWords
+    real, services.LocalEmbedder = services.LocalEmbedder, HashedWords
     try:
         yield
     finally:
-        local_embedder.LocalEmbedder = real
+        services.LocalEmbedder = real
 
 
 if __name__ == "__main__":
