@@ -117,6 +117,7 @@ async def test_an_upgrade_locks_older_workers_out_of_the_index_and_a_mere_check_
     for upgrade, version in ((False, 1), (True, 2)):
         store = OpenSearchStore(settings, upgrade=upgrade)
         await store.open()
+        await store.check_writes()
         await store.close()
         [described] = httpx.get(index, timeout=30).json().values()
         assert described["mappings"]["_meta"] == {"format_version": version}

@@ -33,7 +33,7 @@ class Index:
         self._name = f"{settings.prefix}-store"
         # Writes must go through an alias, which dies with the index, so that none can auto-create it.
         # Each format version has its own, so that an upgrade can take it from older workers.
-        self._write_alias = f"{self._name}-writes-{FORMAT_VERSION}"
+        self._write_alias = self._alias_of(FORMAT_VERSION)
         self._dimensions: set[int] = set()
         self._bulks: Coalescer[bytes, Json | Failure] = Coalescer(
             partial(retry_failed_items, send=partial(send_and_blame, self._bulk, _HARMLESS_WRITE)),
@@ -56,6 +56,8 @@ class Index:
         version = self._check_format(described)
         if self._upgrade:
             await self._take_over(version, described["aliases"])
+        else:
+            self._write_alias = self._alias_of(version)
         # The worker that lost the race to create the index gets here before its shards have started.
         shards = described["settings"]["index"]["number_of_shards"]
         wait = f"wait_for_active_shards={shards}&timeout={_SHARD_START_SECONDS}s"
@@ -113,6 +115,9 @@ class Index:
         # A merge keeps what was deleted since the last commit, and old files stay while one refers to them.
         for step in ("_refresh", "_flush", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush"):
             self._server.checked([require_all_shards(await request("POST", f"/{self._name}/{step}"))])
+
+    def _alias_of(self, version: int) -> str:
+        return f"{self._name}-writes" + (f"-{version}" if version > 1 else "")
 
     async def _take_over(self, version: int, aliases: Json) -> None:
         """Older workers can then neither start nor write. Their records wait on Kafka, uncommitted."""

@@ -25,7 +25,7 @@ from backscroll.tasks import map_in_slices, together
 
 class OpenSearchStore(Store):
     def __init__(self, settings: Settings, *, upgrade: bool = True) -> None:
-        """Without `upgrade`, an index of an older format is left to its workers, and can only be read."""
+        """Without `upgrade`, an index of an older format is left to its workers, and only checked."""
         self._index = Index(settings, upgrade=upgrade)
 
     async def open(self) -> None:
