@@ -357,3 +357,35 @@ async def test_a_channel_made_private_stops_answering_in_the_others(slack, bot, 
     slack.channels[closed]["is_private"] = True
     async with bot(shared="club"):
         assert "east shed" not in await answer(slack, channel, "Where is the boat?")
+
+
+async def test_an_erased_person_stays_erased_through_backfill(slack, bot, client, channel, profile, tmp_path):
+    await slack.post(channel, "Ana's words")
+    edited = await slack.post(channel, "Bo's words", user="UBO", age=1)
+    async with bot():
+        await holds(profile, "Ana's words", "Bo's words")
+        await answer(slack, channel, "remember that my locker is number 12.")
+    unread = await slack.open_channel()
+    await slack.post(unread, "Bo's unread words", user="UBO", age=1)
+    await slack.post(unread, "Ana's unread words")
+    await client.delete_author(author_id="UBO")
+    await slack.edit(channel, edited, "Bo's words, edited")
+    await slack.post(channel, "Bo's later words", user="UBO", age=-1)
+    async with bot(folder=tmp_path / "no progress"):
+        await holds(profile, "Ana's words", "Bo's later words")
+        await holds(client.profile(slack.session(unread)), "Ana's unread words")
+
+
+async def test_it_says_what_happened_yesterday(slack, bot, client, channel):
+    direct, foreign = await slack.open_channel(is_im=True), await slack.open_channel()
+    slack.members[foreign].remove("UBO")
+    await slack.post(channel, old := "We decided to paint the shed red.", age=9 * DAY)
+    await slack.post(channel, new := "We decided to sell the old boat.", age=DAY)
+    await slack.post(foreign, other := "We decided to replace the coach.", age=DAY)
+    async with bot(shared="club"):
+        await holds(client.profile("club"), old, new, other)
+        reply = await answer(slack, channel, "What happened yesterday?")
+        assert ("old boat" in reply, "shed" in reply) == (True, False)
+        assert slack.link(channel, "") in reply
+        reply = await answer(slack, direct, "What happened yesterday?")
+        assert ("old boat" in reply, "coach" in reply) == (True, False)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from backscroll import Message
+from backscroll.pipeline import former_ids
 
 HERE = Path(__file__).parent
 MISREAD = [
@@ -38,8 +39,8 @@ async def find(profile, content):
 
 
 @pytest.fixture
-async def upgraded(client):
-    profile = client.profile("upgraded")
+async def upgraded(memory):
+    profile = memory.profile("upgraded")
     await profile.restore(map(json.loads, (HERE / "version-1.jsonl").read_bytes().splitlines()))
     return profile
 
@@ -49,8 +50,8 @@ def messages(read):
     return read(*MISREAD).messages
 
 
-async def test_a_second_import_gains_what_was_missed_and_doubles_nothing(client, upgraded, messages):
-    fresh = client.profile("fresh")
+async def test_a_second_import_gains_what_was_missed_and_doubles_nothing(memory, upgraded, messages):
+    fresh = memory.profile("fresh")
     await fresh.ingest(messages, wait=False)
     await upgraded.ingest(messages)
     assert await said(upgraded) == await said(fresh)
@@ -96,6 +97,20 @@ async def test_the_first_import_sent_again_does_not_bring_its_misreadings_back(u
     corrected = await said(upgraded)
     await upgraded.ingest(first, wait=False)
     assert await said(upgraded) == corrected
+
+
+async def test_a_deletion_during_the_second_import_reaches_the_new_reading(client, monkeypatch):
+    profile, old = client.profile("team"), Message(content="I live in Oslo.", session_id="s")
+    await profile.ingest([old], wait=False)
+    store = former_ids.store_deduplicated
+
+    async def after_a_deletion(context, *arguments, **options):
+        await store(context, [former_ids.tombstone_record(old.id_in("s"), "s", arguments[0][0].accepted)])
+        return await store(context, *arguments, **options)
+
+    monkeypatch.setattr(former_ids, "store_deduplicated", after_a_deletion)
+    await profile.ingest([{**dict(old), "author": "Ida", "former_id": old.id_in("s")}], wait=False)
+    assert await said(profile) == []
 
 
 async def test_a_former_id_does_not_reach_into_another_session(client):

@@ -69,7 +69,14 @@ async def store_corrected(
     if not markers:
         return result
     retired = await store_deduplicated(profile, list(markers.values()))
-    return replace(result, stored=result.stored + retired.stored)
+    # Someone else may have deleted a former record since it was read.
+    gone = {m.id for m in retired.stored if m.deleted and not m.replaced and not formers[m.id].deleted}
+    late = [
+        tombstone_record(m.id, m.session_id, m.accepted) for m in arrivals if former_ids.get(m.id) in gone
+    ]
+    erased = (await store_deduplicated(profile, late)).stored if late else []
+    stored = {message.id: message for message in (*result.stored, *retired.stored, *erased)}
+    return replace(result, stored=list(stored.values()))
 
 
 async def _former_records(
