@@ -88,9 +88,9 @@ def audit(ledger: Ledger, shown: Shown, stored_words: set[str]) -> Findings:
 
 
 def audit_topics(
-    shown: Shown, feed: Mapping[str, Json], poison: set[tuple[int, int]], dead_letters: set[tuple[int, int]]
+    shown: Shown, feed: Mapping[str, Json], poison: set[str], dead_letters: set[str]
 ) -> Findings:
-    """`feed` is the last value of each key, without tombstones. Records are named by partition and offset."""
+    """`feed` is the last value of each key, without tombstones."""
     stored = {f"default/{profile}/{memory.id}": memory.to_json() for profile, memory in shown.memories}
     return {
         "change feed keys that disagree with the store": [

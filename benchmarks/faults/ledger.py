@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from benchmarks.faults.script import WORD, Correction, Json, Write
+from benchmarks.faults.script import RETAINED_FROM_MS, WORD, Correction, Json, Write
 
 
 class Text(NamedTuple):
@@ -45,6 +45,7 @@ class Ledger:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.aborted_words: set[str] = set()
+        self._retained: set[str] = set()
         self._entries: defaultdict[str, dict[str, _Entry]] = defaultdict(dict)
 
     def write(self, write: Write) -> None:
@@ -71,6 +72,12 @@ class Ledger:
                     del entries[name]
             case "deleteProfile":
                 entries.clear()
+                self._retained.discard(write.profile)
+            case "deleteAuthor":
+                for entry in entries.values():
+                    entry.deleted |= entry.sent["author"] == value["author"]
+            case "configure":
+                self._retained.add(write.profile)
         self.counts[op] += 1
 
     def correct(self, correction: Correction) -> None:
@@ -81,6 +88,14 @@ class Ledger:
     def words(self) -> set[str]:
         """Those that may still be stored."""
         return {entry.word for _, entry in self._live()}
+
+    def expired_words(self) -> set[str]:
+        return {
+            e.word
+            for name, entries in self._entries.items()
+            for e in entries.values()
+            if self._has_expired(name, e)
+        } - self.words()
 
     def messages(self) -> Counter[Text]:
         return Counter(
@@ -102,8 +117,11 @@ class Ledger:
             (profile, entry)
             for profile, entries in self._entries.items()
             for entry in entries.values()
-            if not entry.deleted
+            if not (entry.deleted or self._has_expired(profile, entry))
         ]
+
+    def _has_expired(self, profile: str, entry: _Entry) -> bool:
+        return profile in self._retained and entry.sent["timestamp"] < RETAINED_FROM_MS
 
 
 def _versions(profile: str, entries: list[_Entry]) -> Iterator[Version]:

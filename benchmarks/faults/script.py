@@ -6,6 +6,7 @@ Each wording holds one word of its own, such as `w123`, by which it can be found
 import itertools
 import random
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -24,6 +25,12 @@ BATCHED_SHARE = 0.3
 RECENT_MESSAGES = 20
 FIRST_MS = 1_760_000_000_000
 SPACING_MS = 100_000
+DAY_MS = 86_400_000
+# Retention reaches back a year before the conversations, and a few messages are ten years older than they.
+RETAINED_FROM_MS = FIRST_MS - 365 * DAY_MS
+RETENTION_DAYS = (int(time.time() * 1000) - RETAINED_FROM_MS) // DAY_MS
+ANCIENT_MS = 3650 * DAY_MS
+ANCIENT_SHARE = 0.04
 # Dealt like cards, so that even a short trial has some of each.
 DECK = {
     "resend": 20,
@@ -37,6 +44,9 @@ DECK = {
     "committed": 2,
     "deleteSession": 2,
     "deleteProfile": 1,
+    "deleteAuthor": 1,
+    "configure": 2,
+    "overtaking": 1,
 }
 POISON = (
     b'{"content": "cut sho',
@@ -50,8 +60,8 @@ POISON = (
 )
 
 Json = dict[str, Any]
-Route = Literal["murmur2", "crc32", "committed", "aborted"]
-"""A partitioner, or how the record's transaction ends."""
+Route = Literal["murmur2", "crc32", "overtaking", "committed", "aborted"]
+"""A partitioner, the partition after murmur2's, or how the record's transaction ends."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,7 @@ class Write:
 
     @property
     def erases(self) -> bool:
-        return self.value.get("op") in ("deleteSession", "deleteProfile")
+        return self.value.get("op") in ("deleteSession", "deleteProfile", "deleteAuthor")
 
 
 @dataclass(frozen=True)
@@ -97,6 +107,9 @@ class _Said:
 class Script:
     def __init__(self, seed: int, profiles: int) -> None:
         self.profiles = [f"team-{number}" for number in range(profiles)]
+        self.wanted: list[str] = []
+        """Cards to play out of turn, after the next conversation."""
+        self._retained: set[str] = set()
         self._random = random.Random(seed)
         self._numbers = itertools.count()
         self._said: dict[str, list[_Said]] = {profile: [] for profile in self.profiles}
@@ -108,6 +121,8 @@ class Script:
             for first, second in zip(deck[::2], deck[1::2], strict=True):
                 profile = self._random.choice(self.profiles)
                 yield from self._conversation(profile)
+                while self.wanted:
+                    yield from self._follow_up(profile, self.wanted.pop())
                 yield from self._follow_up(profile, first)
                 yield from self._follow_up(profile, second)
 
@@ -127,7 +142,9 @@ class Script:
                 original = self._pick(earlier)
                 original.touched = True
                 message |= {name: original.message[name] for name in ("author", "content")}
-        self._said[profile].append(_Said(message, touched=form == "restatement"))
+        if ancient := self._random.random() < ANCIENT_SHARE:
+            message["timestamp"] -= ANCIENT_MS
+        self._said[profile].append(_Said(message, touched=form == "restatement", corrected=ancient))
         return message
 
     def _message(self, session: str, form: str) -> Json:
@@ -145,7 +162,7 @@ class Script:
     def _follow_up(self, profile: str, kind: str) -> Iterator[Step]:
         session = self._random.choice(SESSIONS)
         match kind:
-            case "resend":
+            case "resend" if self._said[profile]:
                 said = self._pick(self._said[profile])
                 said.erased = False
                 yield Write(
@@ -175,6 +192,27 @@ class Script:
             case "deleteProfile":
                 self._erase(profile, list(SESSIONS))
                 yield Write(profile, {"op": kind})
+                # The setting went with the profile.
+                if profile in self._retained:
+                    yield from self._follow_up(profile, "configure")
+            case "deleteAuthor":
+                author = self._random.choice(AUTHORS)
+                self._said[profile] = [s for s in self._said[profile] if s.message["author"] != author]
+                yield Write(profile, {"op": kind, "author": author}, self._route())
+            case "configure":
+                self._retained.add(profile)
+                yield Write(profile, {"op": kind, "retentionDays": RETENTION_DAYS})
+            case "overtaking":
+                yield from self._overtake(profile)
+
+    def _overtake(self, profile: str) -> Iterator[Write]:
+        """Deletes a session, and at once sends one of its messages again on another partition."""
+        if plain := [s for s in self._said[profile] if not (s.touched or s.corrected or s.erased)]:
+            said = self._pick(plain)
+            self._erase(profile, [said.message["sessionId"]])
+            yield Write(profile, {"op": "deleteSession", "sessionId": said.message["sessionId"]})
+            said.erased = False
+            yield Write(profile, said.message, "overtaking")
 
     def _revise(self, profile: str, op: str) -> Iterator[Write]:
         there = [s for s in self._said[profile] if not (s.erased or s.corrected)]

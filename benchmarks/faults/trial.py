@@ -7,7 +7,7 @@ import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
@@ -17,14 +17,13 @@ import backscroll
 from backscroll.client.kafka import KafkaTransport
 from backscroll.settings import Settings
 from benchmarks.faults.audit import Findings, Shown, audit, audit_topics
-from benchmarks.faults.mischief import Mischief
+from benchmarks.faults.mischief import Mischief, Servers
 from benchmarks.faults.script import WORD, Script
 from benchmarks.faults.stream import Stream
 from infra.harness.model_server import ModelServer
 from infra.harness.proxy import Proxy
 from infra.harness.wire import Wire
 from infra.harness.worker import BACKSCROLL, Worker
-from infra.stack import Stack
 
 UNSAFE_WORKER = (sys.executable, "-m", "benchmarks.faults.unsafe_worker")
 WORKER_SETTINGS = {"BACKSCROLL_KAFKA_PARTITIONS": "6", "BACKSCROLL_WINDOW_IDLE_SECONDS": "1"}
@@ -32,6 +31,8 @@ STOP_SECONDS = 10
 # Longer than the longest back-off and the search for left-over work together.
 STUCK_SECONDS = 90
 POLL_SECONDS = 1
+FAULTS_PER_REPORT = 10
+POLLS_PER_REPORT = 10
 SCROLL_DOCUMENTS = 5000
 
 log = logging.getLogger(__name__)
@@ -47,32 +48,37 @@ class Plan:
 
 
 FULL = Plan(
-    messages=20_000,
-    rate=35,
-    profiles=100,
+    messages=5000,
+    rate=8,
+    profiles=40,
     faults={
-        "kill_worker": 12,
-        "kill_waiting_worker": 5,
-        "stop_worker": 5,
-        "pause_worker": 5,
-        "restart_kafka": 3,
+        "kill_worker": 16,
+        "kill_waiting_worker": 10,
+        "stop_worker": 10,
+        "pause_worker": 8,
+        "kill_broker": 8,
+        "restart_kafka": 2,
         "restart_store": 3,
-        "refuse_store": 5,
-        "lose_store_replies": 6,
-        "remove_model": 6,
+        "recreate_topic": 8,
+        "add_partitions": 6,
+        "block_index": 24,
+        "resend_across_partitions": 24,
+        "refuse_store": 24,
+        "lose_store_replies": 29,
+        "remove_model": 28,
     },
 )
 SHORT = Plan(
-    messages=1000,
-    rate=25,
+    messages=750,
+    rate=15,
     profiles=12,
-    faults={
-        "kill_waiting_worker": 1,
-        "pause_worker": 1,
-        "stop_worker": 1,
-        "lose_store_replies": 1,
-        "remove_model": 1,
-    },
+    faults=dict.fromkeys(
+        (
+            *("kill_waiting_worker", "pause_worker", "stop_worker", "recreate_topic", "add_partitions"),
+            *("block_index", "resend_across_partitions", "lose_store_replies", "remove_model"),
+        ),
+        1,
+    ),
 )
 
 
@@ -86,20 +92,19 @@ class Report:
     settle_seconds: float
     slowest_stop_seconds: float
     findings: Findings
-    logs: list[str]
 
 
 async def run_trial(
     plan: Plan,
-    kafka_url: str,
-    opensearch_url: str,
+    servers: Servers,
     prefix: str,
     *,
     seed: int,
-    stack: Stack | None = None,
     safe_commit: bool = True,
+    note: Callable[[str], None] = lambda _: None,
 ) -> Report:
-    """Only the servers of `stack` are ever restarted."""
+    """`note` gets what a diagnosis needs: each record sent, and the workers' logs."""
+    kafka_url, opensearch_url = servers.kafka_url, servers.opensearch_url
     async with AsyncExitStack() as opened:
         model = opened.enter_context(ModelServer())
         proxy = await opened.enter_async_context(Proxy(opensearch_url))
@@ -111,11 +116,12 @@ async def run_trial(
             env, command = model.environment | WORKER_SETTINGS, BACKSCROLL if safe_commit else UNSAFE_WORKER
             return Worker(kafka_url, proxy.url, prefix, env=env, command=command)
 
-        mischief = Mischief(seed, new_worker, proxy, model, stack)
+        wire = Wire(kafka_url, prefix)
+        mischief = Mischief(seed, new_worker, proxy, model, servers, wire, note)
         opened.callback(mischief.end)
         await mischief.add_worker()
         script = Script(seed, plan.profiles)
-        stream = Stream(Wire(kafka_url, prefix), script, plan.rate)
+        stream = mischief.stream = await asyncio.to_thread(Stream, wire, script, plan.rate, note)
         opened.callback(stream.close)
 
         started = time.monotonic()
@@ -124,7 +130,10 @@ async def run_trial(
         await _settle(stream, store, prefix)
         await asyncio.to_thread(stream.finish)
         await _settle(stream, store, prefix)
+        await _wait_for_retention(stream.ledger.expired_words(), store, prefix)
+        await _settle(stream, store, prefix)
         settled = time.monotonic()
+        log.info("Auditing")
 
         async with backscroll.Client(KafkaTransport(Settings(url=kafka_url, prefix=prefix))) as client:
             shown = await Shown.by(client, script.profiles)
@@ -133,6 +142,7 @@ async def run_trial(
     findings[f"SIGTERMs not answered by a clean exit in {STOP_SECONDS} s"] = [
         (code, seconds) for code, seconds in mischief.stops if code or seconds > STOP_SECONDS
     ]
+    findings["workers that died, stayed unready or were wrongly ready"] = mischief.misbehaved
     return Report(
         sent=stream.ledger.counts,
         faults=faults,
@@ -142,7 +152,6 @@ async def run_trial(
         settle_seconds=settled - ended,
         slowest_stop_seconds=max((seconds for _, seconds in mischief.stops), default=0),
         findings=findings,
-        logs=mischief.logs,
     )
 
 
@@ -156,10 +165,13 @@ async def _disturb(plan: Plan, seed: int, stream: Stream, mischief: Mischief) ->
                 break
             for fault in (*mischief.preparation(planned), planned):
                 caused[fault] += 1
-                log.info(
-                    "Fault %d, at %d messages: %s", caused.total(), stream.ledger.counts["messages"], fault
-                )
+                messages = stream.ledger.counts["messages"]
+                log.info("Fault %d, at %d messages: %s", caused.total(), messages, fault)
                 await mischief.cause(fault)
+                if caused.total() % FAULTS_PER_REPORT == 0:
+                    to_come = (Counter(plan.faults) - caused).total()
+                    backlog = await asyncio.to_thread(stream.backlog)
+                    log.info("%d faults to come; the workers are %d records behind", to_come, backlog)
     finally:
         stream.ending.set()
         await streaming
@@ -183,8 +195,17 @@ async def _settle(stream: Stream, store: httpx.AsyncClient, prefix: str) -> None
         if left == (0, 0):
             return
         if left not in seen:
+            if len(seen) % POLLS_PER_REPORT == 0:
+                log.info("Settling: %d records to read, and %d documents with work due", *left)
             seen.add(left)
             deadline = time.monotonic() + STUCK_SECONDS
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _wait_for_retention(expired: set[str], store: httpx.AsyncClient, prefix: str) -> None:
+    """Reads hide an expired message at once, but it is erased on a timer."""
+    deadline = time.monotonic() + STUCK_SECONDS
+    while expired & await _stored_words(store, prefix) and time.monotonic() < deadline:
         await asyncio.sleep(POLL_SECONDS)
 
 

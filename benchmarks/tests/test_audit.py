@@ -68,10 +68,10 @@ def test_each_kind_of_damage_is_found(ledger, check, change, stored):
 
 def test_a_stale_feed_and_the_wrong_dead_letters_are_found():
     feed = {f"default/team/{kept.id}": kept.to_json() for _, kept in RIGHT.memories}
-    assert wrong(audit_topics(RIGHT, feed, {(0, 1)}, {(0, 1)})) == {}
+    assert wrong(audit_topics(RIGHT, feed, {"1"}, {"1"})) == {}
 
     feed["default/team/0"] = memory(0, "current")[1].to_json()
-    assert all(audit_topics(RIGHT, feed, {(0, 1)}, {(0, 2)}).values())
+    assert all(audit_topics(RIGHT, feed, {"1"}, {"2"}).values())
 
 
 def test_a_seed_fixes_the_script():

@@ -51,9 +51,9 @@ class Wire:
             self.topic(name)
         ].result()
 
-    def recreate(self, name, partitions=None, replicas=1):
+    def recreate(self, name, replicas=1):
         """Deletes the topic, and creates it again with the same configuration."""
-        topic, count = self.topic(name), partitions or len(self.partitions(name))
+        topic, count = self.topic(name), len(self.partitions(name))
         config = {key: value for key, value in self.configuration(name).items() if key in KEPT_SETTINGS}
         self.delete(name)
         self.admin.create_topics([NewTopic(topic, count, replicas, config=config)])[topic].result()
