@@ -189,7 +189,8 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _confirm_topic(self, partition: TopicPartition, progress: Progress) -> None:
         """A fetch names a topic and not its id, so it may have read from the middle of a new one."""
-        if (await self._describe([partition.topic])).get(partition.topic, _NO_TOPIC).id != progress.topic_id:
+        self._topics = await self._describe()
+        if self._topics.get(partition.topic, _NO_TOPIC).id != progress.topic_id:
             self._kafka._coordinator.request_rejoin()
             # Until the rebalance cancels this, and starts the partition afresh.
             await asyncio.Event().wait()
@@ -268,7 +269,7 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _look_at_topics(self) -> None:
         """Has the group rebalance if a topic was recreated or has gained partitions."""
-        self._topics = await self._describe(self._kafka.subscription())
+        self._topics = await self._describe()
         if any(state.partitions != self.partitions(name) for name, state in self._topics.items()):
             async with self._cluster.attempt("list the partitions"):
                 await self._kafka._client.force_metadata_update()
@@ -280,9 +281,9 @@ class BatchConsumer(Service, ConsumerRebalanceListener):  # type: ignore[misc]
             ):
                 self._kafka._coordinator.request_rejoin()
 
-    async def _describe(self, topics: Iterable[str]) -> dict[str, TopicState]:
+    async def _describe(self) -> dict[str, TopicState]:
         async with self._cluster.attempt("describe the topics"):
-            return await describe_topics(self._asking, topics)
+            return await describe_topics(self._asking, self._kafka.subscription())
 
     async def _keep_committing(self) -> None:
         while True:
