@@ -102,6 +102,13 @@ async def exported(profile):
     return [record async for record in profile.export()]
 
 
+def as_far_as(old, new):
+    """`new`, without the fields that `old` does not have."""
+    if isinstance(old, dict):
+        return {name: as_far_as(old[name], new[name]) for name in old}
+    return [as_far_as(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 def folder_of(version):
     return Path(__file__).with_name(f"version-{version}")
 

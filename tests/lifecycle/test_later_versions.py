@@ -6,8 +6,7 @@ import tarfile
 import pytest
 
 from tests.lifecycle import index_dump
-from tests.lifecycle.sample import LABELS, LATER_MESSAGES, exported, folder_of
-from tests.lifecycle.test_version_1 import as_far_as
+from tests.lifecycle.sample import LABELS, LATER_MESSAGES, as_far_as, exported, folder_of
 from tests.support.conversation import said
 
 pytestmark = pytest.mark.parametrize(

@@ -45,6 +45,7 @@ async def test_what_is_past_retention_leaves_every_result_before_it_is_erased(ri
             await profile.read("list", where={"since": ago(200), "authors": ["Ana", "Bo"]}),
             await profile.read("history", id=new),
             await profile.read("summary"),
+            await profile.read("previewDeletion", memory_id=new),
             await profile.read("messages"),
             await profile.read("context", id=message, around=5),
         ]

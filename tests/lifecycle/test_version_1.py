@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from backscroll import Unavailable
-from tests.lifecycle.sample import DELETED, GONE, MESSAGES, exported, folder_of
+from tests.lifecycle.sample import DELETED, GONE, MESSAGES, as_far_as, exported, folder_of
 from tests.support.conversation import all_memories, said
 
 FOLDER = folder_of(1)
@@ -22,13 +22,6 @@ def old_store(sqlite_backend):
     with tarfile.open(FOLDER / "store.tar.gz") as archive:
         archive.extractall(sqlite_backend.settings().home, filter="data")
     return sqlite_backend
-
-
-def as_far_as(old, new):
-    """`new`, without the fields that `old` does not have."""
-    if isinstance(old, dict):
-        return {name: as_far_as(old[name], new[name]) for name in old}
-    return [as_far_as(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
 
 
 async def assert_is_the_sample(team, records):

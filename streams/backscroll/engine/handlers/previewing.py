@@ -27,13 +27,16 @@ W = TypeVar("W", bound=Wire)
 
 @handles(PreviewDeletion)
 async def preview_deletion(call: Call, request: PreviewDeletion) -> DeletionPreview:
+    if request.author_id:
+        await ensure_migrated(call.profile)
+    profile = await call.view(None)
     ids: set[str] = set()
     first: list[StoredMessage] = []
-    for some in batched(await _message_ids(call.profile, request), PAGE):
-        live = await live_messages(call.profile, some)
+    for some in batched(await _message_ids(profile, request), PAGE):
+        live = await live_messages(profile, some)
         ids.update(live)
         first += map(_excerpt, islice(live.values(), PAGE_ITEMS - len(first)))
-    erased, current_again = await without_messages(call.profile, ids)
+    erased, current_again = await without_messages(profile, ids)
     return DeletionPreview(
         messages=_cut_short(first),
         message_count=len(ids),
@@ -54,7 +57,6 @@ async def _message_ids(profile: ProfileContext, request: PreviewDeletion) -> lis
         orders = {source.id: source.order for statement in run for source in statement.sources}
         return sorted(orders, key=orders.__getitem__)
     assert request.author_id
-    await ensure_migrated(profile)
     await profile.refresh()
     pages = profile.records.pages(MessageRecord, tags.author_id(request.author_id))
     return [message.id async for page in pages for message in page]
