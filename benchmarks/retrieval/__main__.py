@@ -26,7 +26,7 @@ from benchmarks.peers import Mem0
 from benchmarks.retrieval import scores
 from benchmarks.retrieval.exams import Exam, Message, Question, padded, read_exams, read_lines
 from benchmarks.retrieval.judge import is_correct
-from benchmarks.retrieval.sitting import sit, sit_mem0, study, without
+from benchmarks.retrieval.sitting import sit, sit_mem0, sit_split, study, without
 
 CREDITS = """\
 Recall@k is a retrieval score, not answer accuracy. Credit the data wherever you print a figure from it:
@@ -50,6 +50,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--strangers", action="store_true", help="also ask each profile the previous exam's questions")
     add("--pad", type=int, default=1, metavar="TIMES", help="grow each profile with the other exams")
     add("--pad-with", type=Path, metavar="FILE", help="more messages, for when the other exams run out")
+    add("--split", type=int, metavar="N", help="score again with each exam spread over N profiles")
     add("--judge", metavar="MODEL", help="have this model mark the answers")
     add("--mem0", action="store_true", help="score mem0 too (see benchmarks/peers.py)")
     options = parser.parse_args(arguments)
@@ -86,6 +87,7 @@ async def score(
     """The sections of one set's report."""
     ours: list[scores.Attempt] = []
     theirs: list[scores.Attempt] = []
+    spread: list[scores.Attempt] = []
     strangers: list[scores.Attempt] = []
     ablated: dict[str, list[scores.Attempt]] = defaultdict(list)
     previous: Sequence[Question] = ()
@@ -102,6 +104,8 @@ async def score(
         finally:
             if not options.home:
                 await client.delete_profile(profile.name)
+        if options.split:
+            spread += await sit_split(client, profile.name, exam, options.split, keep=bool(options.home))
         theirs += sit_mem0(peer, exam) if peer else []
         previous = exam.questions
     if not ours:
@@ -114,6 +118,12 @@ async def score(
     if strangers:
         answered = sum(bool(attempt.answer) for attempt in strangers)
         sections.append(f"Answered {answered} of {len(strangers)} questions about another conversation.")
+    if spread:
+        whole, parted = (scores.recall_at(some, scores.HEADLINE_DEPTH) or 0 for some in (ours, spread))
+        sections.append(
+            f"Over {options.split} profiles, recall@{scores.HEADLINE_DEPTH} is {parted:.3f} "
+            f"({parted - whole:+.3f})."
+        )
     if ablated:
         sections.append(scores.ablation(ours, ablated))
     if theirs:

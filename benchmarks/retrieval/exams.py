@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -58,6 +59,20 @@ def padded(exam: Exam, times: int, others: Iterable[tuple[str, Iterable[Message]
     if len(padding) < wanted:
         raise SystemExit(f"{exam.name} needs {wanted} more messages, not {len(padding)}: add --pad-with FILE")
     return replace(exam, name=f"{exam.name}-x{times}", messages=[*exam.messages, *padding])
+
+
+def split(exam: Exam, count: int) -> list[Exam]:
+    """Its sessions, dealt out in turn. Those of an exam with too few are each cut into stretches."""
+    sessions: dict[str | None, list[Message]] = {}
+    for message in exam.messages:
+        sessions.setdefault(message.get("sessionId"), []).append(message)
+    cuts = math.ceil(count / len(sessions))
+    hands = [
+        messages[cut * len(messages) // cuts : (cut + 1) * len(messages) // cuts]
+        for messages in sessions.values()
+        for cut in range(cuts)
+    ]
+    return [replace(exam, messages=[m for hand in hands[n::count] for m in hand]) for n in range(count)]
 
 
 def _renamed(message: Message, conversation: str) -> Message:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from backscroll import Profile
+from backscroll import Client, Profile
 from backscroll.recall.weights import WEIGHTS
 from benchmarks.peers import Mem0
-from benchmarks.retrieval.exams import Exam, Question
+from benchmarks.retrieval.exams import Exam, Question, split
 from benchmarks.retrieval.scores import DEPTHS, HEADLINE_DEPTH, Attempt
 
 _INGEST_SECONDS = 24 * 3600
@@ -21,12 +21,35 @@ async def study(profile: Profile, exam: Exam) -> None:
         )
 
 
-async def sit(profile: Profile, questions: Sequence[Question], *, answer: bool = True) -> list[Attempt]:
+async def sit_split(client: Client, name: str, exam: Exam, count: int, *, keep: bool) -> list[Attempt]:
+    """With the exam's sessions dealt out to so many profiles, and each question put to them all."""
+    parts = {f"{name} {number + 1}/{count}": part for number, part in enumerate(split(exam, count))}
+    try:
+        for part_name, part in parts.items():
+            await study(client.profile(part_name), part)
+        first, *further = parts
+        return await sit(client.profile(first), exam.questions, further=further)
+    finally:
+        for part_name in () if keep else parts:
+            await client.delete_profile(part_name)
+
+
+async def sit(
+    profile: Profile,
+    questions: Sequence[Question],
+    *,
+    answer: bool = True,
+    further: Sequence[str] | None = None,
+) -> list[Attempt]:
     attempts = []
     for question in questions:
         start = time.perf_counter()
         result = await profile.recall(
-            question.text, limit=max(DEPTHS), answer=answer, reference_date=question.asked_at
+            question.text,
+            limit=max(DEPTHS),
+            answer=answer,
+            reference_date=question.asked_at,
+            profiles=further,
         )
         seconds = time.perf_counter() - start
         sources = {s.id: s.external_id for candidate in result.candidates for s in candidate.sources}

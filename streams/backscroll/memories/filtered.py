@@ -58,7 +58,9 @@ class FilteredView(View):
     async def scan(self, where: Where, limit: int, *, descending: bool = False) -> list[Stored]:
         match where.kind:
             case "message":
-                return await self._scope.scan(self.narrowed(where), limit, descending=descending)
+                return await self._scope.scan(
+                    self._selection.of_messages(where), limit, descending=descending
+                )
             case "memory":
                 found: Sequence[Record] = await self._scan_memories(where, limit, descending)
             case "chain":
@@ -71,11 +73,11 @@ class FilteredView(View):
     async def count(self, wheres: Sequence[Where]) -> list[int]:
         if any(where.kind != "message" for where in wheres):
             raise NotImplementedError("only the records themselves tell how many memories a filter leaves")
-        return await self._scope.count([self.narrowed(where) for where in wheres])
+        return await self._scope.count([*map(self._selection.of_messages, wheres)])
 
     def narrowed(self, where: Where) -> Where:
         if where.kind == "message":
-            return self._selection.of_messages(where)
+            return self._selection.of_messages(where, in_any_session=_follows_messages(where))
         # What only a hidden message replaced is current here.
         widened = [_with_superseded(group) for group in where.tags]
         return self._selection.of_memories(replace(where, tags=widened))
@@ -90,7 +92,9 @@ class FilteredView(View):
         results = []
         for search, hits, ids in zip(searches, found, doubted, strict=True):
             kept: dict[str, Hit] = {}
-            for hit in hits:
+            for hit in (
+                filter(self._selection.shows_session_of, hits) if _follows_messages(search.where) else hits
+            ):
                 if hit.id not in ids:
                     kept.setdefault(hit.id, hit)
                 elif (memory := shown.get(hit.id)) and _is_found(search, memory, stored[hit.id]):
@@ -176,9 +180,20 @@ class FilteredView(View):
         )
 
 
+def _listed(group: str | Sequence[str]) -> Sequence[str]:
+    return [group] if isinstance(group, str) else group
+
+
 def _with_superseded(group: str | Sequence[str]) -> str | Sequence[str]:
-    listed = [group] if isinstance(group, str) else group
-    return [*listed, _SUPERSEDED] if _CURRENT in listed else group
+    return [*_listed(group), _SUPERSEDED] if _CURRENT in _listed(group) else group
+
+
+def _follows_messages(where: Where) -> bool:
+    """Such a search stays in the sessions of those messages, so no crowd can hide its hits.
+
+    A recall makes dozens. It is cheaper to check their few hits than to send each with a thousand sessions.
+    """
+    return any(all(map(tags.is_of_one_session, _listed(group))) for group in where.tags)
 
 
 def _may_differ(search: Search, hit: Hit) -> bool:
@@ -202,9 +217,7 @@ def _is_found(search: Search, memory: MemoryRecord, stored: MemoryRecord) -> boo
 
 def _matches(where: Where, record: Record) -> bool:
     own = set(to_document(record).tags) if where.tags else set()
-    return where.spans(record.position) and all(
-        group in own if isinstance(group, str) else not own.isdisjoint(group) for group in where.tags
-    )
+    return where.spans(record.position) and not any(own.isdisjoint(_listed(group)) for group in where.tags)
 
 
 def _as_stored(record: Record) -> Stored:

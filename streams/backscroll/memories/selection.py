@@ -10,7 +10,8 @@ from backscroll.model.ids import session_key
 from backscroll.model.limits import INLINE_SOURCES
 from backscroll.store import tags
 from backscroll.store.indexing import origin_tags
-from backscroll.store.interface import Where
+from backscroll.store.interface import Hit, Where
+from backscroll.store.rank_features import session_feature
 from backscroll.store.records import MemoryRecord, Origin, Statement, Wording
 
 
@@ -53,9 +54,13 @@ class Selection:
             return statement
         return statement.replace(summary=summarise(statement.content), topic=None, questions=(), lenders=())
 
-    def of_messages(self, where: Where) -> Where:
+    def shows_session_of(self, hit: Hit) -> bool:
+        return self._sessions is None or hit.features["session"] in self._session_features
+
+    def of_messages(self, where: Where, *, in_any_session: bool = False) -> Where:
         """Exactly the messages that match both."""
-        groups = [*where.tags, *self._session_tags, *map(tuple, self._origin_tags)]
+        sessions = [] if in_any_session else self._session_tags
+        groups = [*where.tags, *sessions, *map(tuple, self._origin_tags)]
         return self._within_period(replace(where, tags=groups))
 
     def of_memories(self, where: Where) -> Where:
@@ -83,6 +88,10 @@ class Selection:
             and self._sessions is not None
             and not self._keys.issuperset(wording.lenders)
         )
+
+    @cached_property
+    def _session_features(self) -> frozenset[str]:
+        return frozenset(map(session_feature, self._sessions or ()))
 
     @cached_property
     def _keys(self) -> frozenset[str]:

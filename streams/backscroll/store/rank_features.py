@@ -12,6 +12,7 @@ from backscroll.language.questions import asks, is_bare_question
 from backscroll.language.topic_keys import ANONYMOUS, Speaker, untagged_topic
 from backscroll.model.clock import day_of
 from backscroll.model.ids import digest, named_message_id
+from backscroll.model.limits import FILTER_ITEMS
 from backscroll.model.message import Role
 from backscroll.rules.thanks import is_thanks
 from backscroll.store import tags
@@ -134,7 +135,7 @@ def _of_origin(origin: Origin, text: str) -> RankFeatures:
     features = RankFeatures(
         at=origin.said_at,
         day=day_of(origin.said_at, origin.utc_offset),
-        session=_session_key(origin.session_id),
+        session=session_feature(origin.session_id),
         size=len(text),
         arrival=origin.arrival,
         checksum=crc32(text.encode(errors="replace")),
@@ -146,8 +147,8 @@ def _of_origin(origin: Origin, text: str) -> RankFeatures:
     return features
 
 
-@lru_cache(maxsize=4096)
-def _session_key(session_id: str) -> str:
+@lru_cache(maxsize=4 * FILTER_ITEMS)
+def session_feature(session_id: str) -> str:
     return digest(session_id)[:8]
 
 

@@ -62,6 +62,11 @@ def party(place: str, name: int) -> str:
     return f"party:{place}:{name:x}"
 
 
+def is_of_one_session(tag: str) -> bool:
+    """Whether all the messages that have this tag are in the same session."""
+    return tag.startswith(("strand:", "follows:", "answers:", "party:"))
+
+
 def speaker(word: str) -> str:
     """One folded word of the author's name."""
     return f"speaker:{word}"

@@ -1,7 +1,9 @@
 """A `Where` as SQL."""
 
 import struct
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 from sqlite3 import Connection
 
@@ -14,8 +16,9 @@ Sql = tuple[str, list[str | int]]
 
 _PROBED_ROWS = 500
 """How far a tag is counted to tell whether it is the rarest of a filter's."""
-_LOOKED_UP_TAGS = 16
+_LOOKED_UP_TAGS = 4
 """Past so many alternatives, it is quicker to go through a document's own tags than to look each one up."""
+_PRUNED_TAGS = 100
 
 # `documents.tags` is a run of 8-byte fingerprints.
 _OWNS_ANY = """EXISTS (
@@ -31,8 +34,13 @@ class _Group:
 
     def __init__(self, tags: tuple[str, ...]) -> None:
         self._fingerprints = [*map(fingerprint, tags)]
+        self.tags = tags
         self.size = len(tags)
         self.is_wide = self.size > _LOOKED_UP_TAGS
+
+    @cached_property
+    def fingerprints(self) -> frozenset[int]:
+        return frozenset(self._fingerprints)
 
     @cached_property
     def in_index(self) -> tuple[str, str | int]:
@@ -81,6 +89,32 @@ def matches(db: Connection, where: Where) -> Sql:
 def holds(where: Where) -> Sql:
     """The condition that the document `d` matches."""
     return _condition(where, _groups(where))
+
+
+def holds_in_part(where: Where) -> tuple[Sql, Callable[[str], bool]]:
+    """`holds` without the wide groups, and a test of those on `hex(d.tags)`. For a few rows it is quicker."""
+    groups = _groups(where)
+    wide = [group.fingerprints for group in groups if group.is_wide]
+
+    def has_rest(tags: str) -> bool:
+        own = struct.unpack(f"<{len(tags) // 16}q", bytes.fromhex(tags))
+        return not any(group.isdisjoint(own) for group in wide)
+
+    return _condition(where, [group for group in groups if not group.is_wide]), has_rest
+
+
+def pruner(db: Connection) -> Callable[[Where], Where]:
+    """For one transaction. It drops from long lists the tags that no document has, which may be most."""
+
+    @cache
+    def in_use(group: _Group) -> Sequence[str]:
+        if group.size < _PRUNED_TAGS:
+            return group.tags
+        used = "EXISTS (SELECT 1 FROM tags WHERE tag = value)"
+        query = f"SELECT json_group_array(key) FROM json_each(?) WHERE {used}"
+        return [group.tags[n] for n in orjson.loads(db.execute(query, group.in_index[1:]).fetchone()[0])]
+
+    return lambda where: replace(where, tags=[*map(in_use, _groups(where))])
 
 
 def _groups(where: Where) -> list[_Group]:

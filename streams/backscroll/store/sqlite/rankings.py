@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from sqlite3 import Connection
 
 from backscroll.store.interface import Kind, Search
-from backscroll.store.sqlite import reads
+from backscroll.store.sqlite import filters, reads
 from backscroll.store.sqlite.vectors import Matrices
 
 Factors = Mapping[tuple[Kind, str], float]
@@ -18,7 +19,11 @@ def rankings(
     shapes = sorted({(s.where.kind, s.vector.size) for s in searches if s.vector is not None})
     matrices = {shape: held.of(scope, *shape) for shape in shapes}
 
+    prune = filters.pruner(db)
+
     def rank(search: Search) -> reads.Ranking:
+        if search.terms is not None or search.vector is not None:
+            search = replace(search, where=prune(search.where))
         if search.terms is not None and factors is not None:
             return _by_scaled_terms(db, search, factors)
         if search.terms is not None:

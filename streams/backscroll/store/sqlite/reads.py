@@ -109,14 +109,13 @@ def by_scores(db: Connection, where: Where, scored: filters.Sql, limit: int) -> 
 def first_matches(db: Connection, where: Where, best: Callable[[int], Ranking], limit: int) -> Ranking | None:
     """Tries a filter on the best few of an unfiltered ranking. None if it is too narrow for that."""
     candidates = dict(best(limit * _CANDIDATES_PER_HIT))
-    holds, values = filters.holds(where)
-    query = (
-        f"SELECT number FROM json_each(?) CROSS JOIN documents d ON d.number = value WHERE {holds} LIMIT ?"
-    )
-    passed = {n for (n,) in rows(db, "number", f"({query})", [str([*candidates]), *values, limit])}
+    (holds, values), has_rest = filters.holds_in_part(where)
+    source = f"{_NUMBERS} CROSS JOIN documents d USING (number) WHERE {holds}"
+    found = rows(db, "number, hex(tags)", source, [str([*candidates]), *values])
+    passed = {number for number, tags in found if has_rest(tags)}
     if len(passed) < limit and len(candidates) == limit * _CANDIDATES_PER_HIT:
         return None
-    return [(number, score) for number, score in candidates.items() if number in passed]
+    return [(number, score) for number, score in candidates.items() if number in passed][:limit]
 
 
 def hits(db: Connection, rankings: Sequence[Ranking]) -> list[list[Hit]]:

@@ -4,6 +4,7 @@ import hashlib
 import string
 from functools import lru_cache
 
+from backscroll.model.limits import FILTER_ITEMS
 from backscroll.store.interface import FORMAT_VERSION
 
 SEARCHED_KINDS = ("message", "memory")
@@ -57,7 +58,7 @@ BODY = "CAST(substr(data, 1 + card_bytes, body_bytes) AS TEXT)"
 TERMS = "CAST(substr(data, 1 + card_bytes + body_bytes, terms_bytes) AS TEXT)"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4 * FILTER_ITEMS)
 def fingerprint(tag: str) -> int:
     """What stands for a tag in the file, so that an index holds no user's text."""
     return int.from_bytes(hashlib.blake2b(tag.encode(), digest_size=8).digest(), signed=True)
