@@ -17,7 +17,12 @@ CHAT = [
 
 async def test_an_empty_profile_beside_it_changes_nothing_in_a_recall(memory, team):
     await team.ingest(CHAT, "general")
-    for question in ("Which port does staging use?", "What is Ana's favourite editor?", "When do we deploy?"):
+    for question in (
+        "Which port does staging use?",
+        "What is Ana's favourite editor?",
+        "When do we deploy?",
+        "What happened on 6 February 2026?",
+    ):
         for where in ({}, {"sessions": ["general"], "until": "2026-01-31"}):
             alone = await team.recall(question, **where)
             assert await memory.recall(question, profiles=["nobody", "team"], **where) == alone

@@ -70,9 +70,11 @@ async def test_a_sealed_read_is_a_read_of_those_sessions_alone(memory, seed):
         assert ours in history
         assert [*map(told, history)] == [*map(told, await twin.history(its.id))]
     assert await whole.summary(sessions=sessions) == await twin.summary()
+    since = "2026-01-05T10:20Z"
+    assert await whole.summary(sessions=sessions, since=since) == await twin.summary(since=since)
     assert await whole.messages(sessions=sessions) == await twin.messages()
 
-    for question in [*QUESTIONS, "What is the mascot?"]:
+    for question in [*QUESTIONS, "What is the mascot?", "What happened on 5 January 2026?"]:
         result = await whole.recall(question, limit=50, sessions=sessions)
         assert not hidden.search(result.model_dump_json())
         statuses = {

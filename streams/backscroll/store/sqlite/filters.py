@@ -97,6 +97,8 @@ def holds_in_part(where: Where) -> tuple[Sql, Callable[[str], bool]]:
     wide = [group.fingerprints for group in groups if group.is_wide]
 
     def has_rest(tags: str) -> bool:
+        if not wide:
+            return True
         own = struct.unpack(f"<{len(tags) // 16}q", bytes.fromhex(tags))
         return not any(group.isdisjoint(own) for group in wide)
 

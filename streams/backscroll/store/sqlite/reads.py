@@ -1,6 +1,7 @@
 """Reads of a scope's file. The caller holds a transaction, so each sees one moment."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
@@ -110,12 +111,13 @@ def first_matches(db: Connection, where: Where, best: Callable[[int], Ranking], 
     """Tries a filter on the best few of an unfiltered ranking. None if it is too narrow for that."""
     candidates = dict(best(limit * _CANDIDATES_PER_HIT))
     (holds, values), has_rest = filters.holds_in_part(where)
-    source = f"{_NUMBERS} CROSS JOIN documents d USING (number) WHERE {holds}"
-    found = rows(db, "number, hex(tags)", source, [str([*candidates]), *values])
-    passed = {number for number, tags in found if has_rest(tags)}
+    query = f"SELECT number, tags FROM {_NUMBERS} CROSS JOIN documents d USING (number) WHERE {holds} LIMIT ?"
+    most = len(candidates) if filters.is_wide(where) else limit
+    found = rows(db, "number, hex(tags)", f"({query})", [str([*candidates]), *values, most])
+    passed = set(islice((number for number, tags in found if has_rest(tags)), limit))
     if len(passed) < limit and len(candidates) == limit * _CANDIDATES_PER_HIT:
         return None
-    return [(number, score) for number, score in candidates.items() if number in passed][:limit]
+    return [(number, score) for number, score in candidates.items() if number in passed]
 
 
 def hits(db: Connection, rankings: Sequence[Ranking]) -> list[list[Hit]]:
