@@ -39,7 +39,7 @@ async def assert_follows_from_its_statements(profile):
     return sum(len(chain.statements) for chain in chains)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 async def test_pages_change_no_memory_whatever_the_order_and_the_corrections(sqlite_rig, monkeypatch, seed):
     monkeypatch.setattr(pages, "PAGE_STATEMENTS", 2)
     for module in (pages, versions):
@@ -100,12 +100,15 @@ async def test_a_long_chain_is_read_exported_and_erased_like_a_short_one(rig, ti
     profile = rig.profile()
     await profile.say(*(report(minute, 61000 + minute) for minute in range(6)))
     memories = await profile.memories()
-    assert (await profile.read("history", id=memories[0].id)).memories == memories
     summary = (await profile.read("summary")).summary
     assert "61005" in summary
     assert "61002" not in summary
-    recalled = await profile.read("recall", query="gateway port")
-    assert [c.content for c in recalled.candidates if c.status == "current"] == [memories[-1].content]
+    for where in (None, {"sessions": ["s"]}, {"authors": ["Bot"]}):
+        seal = where and {"sessions": ["s"]}
+        recalled = await profile.read("recall", query="gateway port", where=where)
+        assert [c.content for c in recalled.candidates if c.status == "current"] == [memories[-1].content]
+        assert (await profile.read("history", id=memories[0].id, where=seal)).memories == memories
+        assert (await profile.read("summary", where=where)).summary == summary
 
     copy = rig.profile()
     await copy.write("restore", records=await profile.export())

@@ -1,13 +1,17 @@
 """A chain, to a reader who may see only some sessions."""
 
-from backscroll.memories.versions import to_memory
-from backscroll.memories.views import as_seen
-from backscroll.store.records import MemoryRecord
+from contextlib import suppress
+
+import pytest
+
+from backscroll import NotFound
 from tests.support.conversation import said
 
 
-def is_open(source):
-    return source.session_id == "open"
+@pytest.fixture(autouse=True, params=["one document", "pages"])
+def layout(request):
+    if request.param == "pages":
+        request.getfixturevalue("tiny_pages")
 
 
 async def editors(rig, *choices):
@@ -15,9 +19,11 @@ async def editors(rig, *choices):
     for day, (session, editor) in enumerate(choices, 1):
         message = said("Ana", f"My favourite editor is {editor}.", f"2026-01-{day:02}", str(day))
         await profile.say(message, session=session)
-    stored = await profile.context.records.scan(MemoryRecord)
-    seen = await as_seen(profile.context.records, stored, is_open)
-    return stored, {id: to_memory(memory) for id, memory in seen.items()}
+    stored, seen = await profile.memories(), {}
+    for memory in stored:
+        with suppress(NotFound):
+            seen[memory.id] = await profile.read("get", id=memory.id, where={"sessions": ["open"]})
+    return stored, seen
 
 
 async def test_what_a_hidden_message_replaced_is_current(sqlite_rig):

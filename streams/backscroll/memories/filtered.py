@@ -4,12 +4,12 @@ A read is handed this view in place of the profile's scope, so it is sealed what
 by id. Messages are selected by their tags. Memories and chains are derived again from what is visible.
 """
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from backscroll.language.matching import QueryTerms
-from backscroll.memories.chain_store import read_chains
+from backscroll.memories.chain_store import read_excerpts
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.selection import Selection
 from backscroll.memories.versions import is_first_of_claim, version_runs
@@ -50,7 +50,7 @@ class FilteredView(View):
                 shown = await self._shown((await self._stored.get(MemoryRecord, ids)).values())
                 return {id: _as_stored(memory) for id, memory in shown.items()}
             case "chain":
-                return {chain.id: _as_stored(chain) for chain in await self._visible_chains(ids)}
+                return {chain.id: _as_stored(chain) for chain in await self._shown_chains(ids)}
             case "marker":
                 return await self._scope.get(kind, ids)
         raise NotImplementedError(f"a filtered read has no use for a {kind}")
@@ -111,29 +111,47 @@ class FilteredView(View):
         stored = {memory.id: memory for memory in memories}
         shown = {id: memory for id, memory in stored.items() if self._is_untouched(memory)}
         others = {id: memory for id, memory in stored.items() if id not in shown}
-        for chain, view in await self._views(memory.chain for memory in others.values()):
-            derived = {memory.id: memory for memory in view.memories()}
+        unread = {memory.chain for memory in others.values()} - self._chains.keys()
+        heads = await self._stored.get(ChainRecord, unread)
+        whole = {id for id, head in heads.items() if self._selection.shows_whole(head)}
+        shown |= {id: m for id, m in others.items() if m.chain in whole and self._selection.shows_all(m)}
+        others = {id: memory for id, memory in others.items() if id not in shown}
+        for chain, view in await self._views((memory.chain for memory in others.values()), heads):
             # Forgetting the visible part of a memory leaves its id with the hidden part, if that came first.
-            forgotten = {memory.claim: memory for memory in derived.values() if memory.status == "forgotten"}
-            parted = others.keys() & chain.forgets.keys()
-            shown |= {id: forgotten[others[id].claim] for id in parted if others[id].claim in forgotten}
-            shown |= {id: derived[here] for id, here in view.shown_as.items() if id in others}
+            if parted := others.keys() & chain.forgets.keys():
+                forgotten = {m.claim: m for m in view.memories(view.runs).values() if m.status == "forgotten"}
+                shown |= {id: forgotten[others[id].claim] for id in parted if others[id].claim in forgotten}
+            shown |= view.memories(others)
         return shown
 
     def _is_untouched(self, memory: MemoryRecord) -> bool:
         """Most are, and need no chain: nothing follows it, and nothing before it can become part of it."""
         return memory.status == "current" and is_first_of_claim(memory) and self._selection.shows_all(memory)
 
-    async def _views(self, chain_ids: Iterable[str]) -> list[tuple[ChainRecord, ChainView]]:
+    async def _views(
+        self, chain_ids: Iterable[str], heads: Mapping[str, ChainRecord]
+    ) -> list[tuple[ChainRecord, ChainView]]:
+        """`heads` has those of the chains that exist and have not been read before."""
         ids = set(chain_ids)
-        for id, chain in (await read_chains(self._stored, ids - self._chains.keys())).items():
+        unread = [heads[id] for id in ids - self._chains.keys() if id in heads]
+        for chain in (excerpt.chain for excerpt in await read_excerpts(self._stored, unread, {})):
             view = view_of(chain, self._selection.shows)
             for run in view.runs.values():
                 run[:] = map(self._selection.without_lent_words, run)
-            self._chains[id] = chain, view
+            self._chains[chain.id] = chain, view
         return [self._chains[id] for id in ids if id in self._chains]
 
-    async def _visible_chains(self, ids: Iterable[str]) -> list[ChainRecord]:
+    async def _shown_chains(self, wanted: Iterable[str]) -> list[ChainRecord]:
+        """A long chain with nothing hidden stays in its pages. Any other is read whole, and shown as one."""
+        ids = set(wanted)
+        parts = await self._stored.get(ChainRecord, ids - self._chains.keys())
+        whole = {id: part for id, part in parts.items() if self._selection.shows_whole(part)}
+        heads = {id: part for id, part in parts.items() if not part.page_of}
+        return [*whole.values(), *await self._visible_chains(ids - whole.keys(), heads)]
+
+    async def _visible_chains(
+        self, ids: Iterable[str], heads: Mapping[str, ChainRecord]
+    ) -> list[ChainRecord]:
         return [
             ChainRecord(
                 id=chain.id,
@@ -142,14 +160,17 @@ class FilteredView(View):
                 # The ids of hidden memories are passed over, so that the others keep theirs.
                 retired=(*chain.retired, *(id for id in version_runs(chain) if id not in view.runs)),
             )
-            for chain, view in await self._views(ids)
+            for chain, view in await self._views(ids, heads)
             if view.runs
         ]
 
     async def _scan_chains(self, where: Where) -> list[ChainRecord]:
         documents = self._stored.pages(ChainRecord, *where.tags)
-        ids = {document.page_of or document.id async for page in documents for document in page}
-        return [chain for chain in await self._visible_chains(ids) if _matches(where, chain)]
+        parts = [document async for page in documents for document in page]
+        chains = await self._shown_chains(part.page_of or part.id for part in parts)
+        paged = {chain.id for chain in chains if chain.pages}
+        pages = (part for part in parts if part.page_of in paged and self._selection.shows_whole(part))
+        return [*(chain for chain in chains if _matches(where, chain)), *pages]
 
     async def _scan_memories(self, where: Where, limit: int, descending: bool) -> list[MemoryRecord]:
         """At least the first `limit` matches, in no order."""

@@ -70,12 +70,13 @@ def _describe(record: ChainRecord) -> Page:
         closes=runs[-1],
         size=len(runs),
         runs=dict(Counter(claim_key(claim) for claim, _ in runs)),
+        sessions=tuple(sorted({source.session_id for source in sources})),
+        lenders=tuple(sorted({lender for statement in statements for lender in statement.lenders})),
         restates=Restatements(
             messages=len(set(map(order_of, statements))),
             arrival=min(source.arrival for source in sources),
             revision=max(source.revision for source in sources),
             has_topic=any(statement.topic for statement in statements),
-            sessions=tuple(sorted({source.session_id for source in sources})),
         )
         if len(runs) == 1
         else None,
@@ -115,10 +116,10 @@ def _telling(stretch: Sequence[Page]) -> Sequence[Page]:
     needed = {min(said, key=lambda id: said[id].arrival), max(said, key=lambda id: said[id].revision)}
     needed.update(itertools.islice((id for id in said if said[id].has_topic), 1))
     sessions: set[str] = set()
-    for id, restatements in said.items():
-        if not sessions.issuperset(restatements.sessions):
-            sessions.update(restatements.sessions)
-            needed.add(id)
+    for page in stretch:
+        if not sessions.issuperset(page.sessions):
+            sessions.update(page.sessions)
+            needed.add(page.id)
     latest_sources = 0
     for id in reversed(said):
         needed.add(id)

@@ -12,7 +12,7 @@ from backscroll.store import tags
 from backscroll.store.indexing import origin_tags
 from backscroll.store.interface import Hit, Where
 from backscroll.store.rank_features import session_feature
-from backscroll.store.records import MemoryRecord, Origin, Statement, Wording
+from backscroll.store.records import ChainRecord, MemoryRecord, Origin, Page, Statement, Wording
 
 
 class Selection:
@@ -46,6 +46,16 @@ class Selection:
             return False
         return self._only_sessions or (
             len(memory.sources) < INLINE_SOURCES and all(map(self.shows, memory.sources))
+        )
+
+    def shows_whole(self, part: ChainRecord) -> bool:
+        """Whether a long chain's head, or one of its pages, proves by itself that nothing of it is hidden."""
+        if not (part.pages or part.page_of) or part.dirty or not self._only_sessions:
+            return False
+        readable = self._sessions
+        return all(not self._owes(s) and all(map(self.shows, s.sources)) for s in part.statements) and all(
+            (readable is None or readable.issuperset(page.sessions)) and not self._owes(page)
+            for page in part.pages
         )
 
     def without_lent_words(self, statement: Statement) -> Statement:
@@ -82,7 +92,7 @@ class Selection:
             where, after=after, before=min(filter(None, [where.before, self._before]), default=None)
         )
 
-    def _owes(self, wording: Wording) -> bool:
+    def _owes(self, wording: Wording | Page) -> bool:
         return (
             bool(wording.lenders)
             and self._sessions is not None

@@ -7,9 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from backscroll.memories.chain_store import read_chains
 from backscroll.memories.versions import Runs, memories_of, run_key, version_runs
-from backscroll.store.collection import Collection
 from backscroll.store.records import ChainRecord, Citation, MemoryRecord
 
 Visible = Callable[[Citation], bool]
@@ -25,9 +23,11 @@ class ChainView:
     Two become one where only hidden statements lie between them.
     """
 
-    def memories(self) -> list[MemoryRecord]:
-        """Oldest first."""
-        return memories_of(self.runs)
+    def memories(self, stored_ids: Iterable[str]) -> dict[str, MemoryRecord]:
+        """What each of these stored memories is here. One that is wholly hidden is left out."""
+        here = {id: self.shown_as[id] for id in stored_ids if id in self.shown_as}
+        derived = {memory.id: memory for memory in memories_of(self.runs, set(here.values()))}
+        return {id: derived[own] for id, own in here.items()}
 
 
 def view_of(chain: ChainRecord, visible: Visible) -> ChainView:
@@ -44,22 +44,3 @@ def view_of(chain: ChainRecord, visible: Visible) -> ChainView:
         view.runs[ids[0]] = list(statements)
         view.shown_as.update(dict.fromkeys(ids, ids[0]))
     return view
-
-
-async def view_chains(records: Collection, ids: Iterable[str], visible: Visible) -> dict[str, ChainView]:
-    """Those of the chains that exist, in real time."""
-    return {id: view_of(chain, visible) for id, chain in (await read_chains(records, ids)).items()}
-
-
-async def as_seen(
-    records: Collection, memories: Iterable[MemoryRecord], visible: Visible
-) -> dict[str, MemoryRecord]:
-    """What each stored memory is to this reader, by its stored id. One that is wholly hidden is left out."""
-    chains = {memory.id: memory.chain for memory in memories}
-    views = await view_chains(records, chains.values(), visible)
-    shown = {memory.id: memory for view in views.values() for memory in view.memories()}
-    return {
-        id: shown[views[chain].shown_as[id]]
-        for id, chain in chains.items()
-        if chain in views and id in views[chain].shown_as
-    }

@@ -247,7 +247,6 @@ class Restatements(Shape, kw_only=True):
     revision: Stamp
     """The latest."""
     has_topic: bool
-    sessions: tuple[str, ...]
 
 
 class Page(Shape, kw_only=True):
@@ -264,6 +263,8 @@ class Page(Shape, kw_only=True):
     """In runs."""
     runs: dict[str, int]
     """How many it has of each claim."""
+    sessions: tuple[str, ...]
+    lenders: tuple[str, ...] = ()
     restates: Restatements | None = None
 
 
