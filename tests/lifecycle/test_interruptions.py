@@ -1,12 +1,13 @@
 """Every change, stopped after each of its writes, and overtaken by a second writer before each."""
 
 import itertools
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
 
 from backscroll import Unavailable
-from backscroll.lifecycle.recover import pending_chunks
+from backscroll.lifecycle.recover import pending_vectors
 from backscroll.store.interface import Where
 from tests.lifecycle.stepping import DUE, KINDS, WRITES, rigged
 from tests.support.conversation import said
@@ -172,28 +173,38 @@ def overtake(rig, step, other):
     rig.watcher = watch
 
 
-async def test_what_a_dying_writer_leaves_in_a_deleted_profile_is_found_and_erased(rig):
-    profile = await prepared(rig, extracted=False)
-    await profile.window()
+@pytest.mark.parametrize(("name", "word"), [("deleteSession", "Zebrawrit"), ("deleteProfile", "favourite")])
+async def test_what_a_writer_stores_behind_a_deletion_is_erased_though_it_dies(rig, name, word):
+    left_behind = set()
+    for step in itertools.count(1):
+        profile = await prepared(rig, extracted=False)
+        await profile.window()
+        deletion = await accepted(profile, name)
+        steps = itertools.count(1)
 
-    async def delete_before_the_chains_are_written(name, call):
-        chunks = await rig.engine.services.store._inner.scope(profile.ref.scope).get("chunk", waiting)
-        if name != "write" or not any('"result"' in chunk.body for chunk in chunks.values()):
-            return await call()
+        async def delete_then_die(kind, call, profile=profile, deletion=deletion, steps=steps, step=step):
+            if kind != "write" or next(steps) < step:
+                return await call()
+            rig.watcher = None
+            await profile.apply(deletion)
+            rig.watcher = crash_after(0)
+            await call()
+            raise Unavailable("the writer has died")
+
+        rig.watcher = delete_then_die
+        with suppress(Unavailable):
+            await profile.extract()
+        if rig.watcher is delete_then_die:
+            assert {"chain", "memory"} <= left_behind
+            return
         rig.watcher = None
-        await profile.write("deleteProfile")
-        rig.watcher = crash_after(1)
-        return await rig.watcher(name, call)
+        left_behind.update(await profile.places_of(word))
 
-    waiting, _ = await pending_chunks(profile.context)
-    rig.watcher = delete_before_the_chains_are_written
-    with pytest.raises(Unavailable):
-        await profile.extract()
-    rig.watcher = None
-    assert "chain" in await profile.places_of("favourite")
-
-    await rig.engine.stages.wake_for_unfinished(lambda _: False)
-    assert await profile.places_of("favourite") == []
+        await rig.engine.stages.wake_for_unfinished(lambda _: False)
+        if name == "deleteSession":
+            await pending_vectors(profile.context)
+            await profile.catch_up()
+        assert await profile.places_of(word) == []
 
 
 RACES = [
