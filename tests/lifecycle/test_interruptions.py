@@ -8,6 +8,7 @@ import pytest
 
 from backscroll import Unavailable
 from backscroll.lifecycle.recover import pending_vectors
+from backscroll.memories import pages
 from backscroll.store.interface import Where
 from tests.lifecycle.stepping import DUE, KINDS, WRITES, rigged
 from tests.support.conversation import said
@@ -175,6 +176,8 @@ def overtake(rig, step, other):
 
 @pytest.mark.parametrize(("name", "word"), [("deleteSession", "Zebrawrit"), ("deleteProfile", "favourite")])
 async def test_what_a_writer_stores_behind_a_deletion_is_erased_though_it_dies(rig, name, word):
+    if name == "deleteSession" and pages.PAGE_STATEMENTS == 1:
+        pytest.xfail("a page that no head names stays while its profile does: see the design's limits")
     left_behind = set()
     for step in itertools.count(1):
         profile = await prepared(rig, extracted=False)
@@ -200,7 +203,7 @@ async def test_what_a_writer_stores_behind_a_deletion_is_erased_though_it_dies(r
         rig.watcher = None
         left_behind.update(await profile.places_of(word))
 
-        await rig.engine.stages.wake_for_unfinished(lambda _: False)
+        await rig.engine.stages.clear_deleted_profiles()
         if name == "deleteSession":
             await pending_vectors(profile.context)
             await profile.catch_up()

@@ -51,7 +51,7 @@ async def run_later_stages(engine: Engine) -> None:
     async def drop_orphans() -> None:
         await asyncio.sleep(ORPHANS_AFTER_SECONDS)
         with suppress(Unavailable):
-            await stages.wake_for_unfinished(lambda _: False)
+            await stages.clear_deleted_profiles()
 
     await together(
         drop_orphans(),

@@ -1,13 +1,13 @@
 """The schedulers of the stages that run after deduplication, and how widely each runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
-from backscroll.lifecycle.orphans import drop_orphans
+from backscroll.lifecycle.orphans import ORPHAN_TAGS, drop_orphans
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
 from backscroll.model.clock import Stamp
@@ -93,15 +93,24 @@ class Stages:
     async def wake_for_unfinished(self, owns: Callable[[ProfileRef], bool]) -> None:
         """Looks in the store for work that another process may have left."""
         due = await self._services.store.tagged(list(tags.DUE.values()))
-        listed = await self._services.catalog.get(ProfileRecord, due)
-        for scope in due.keys() - listed.keys() - {CATALOG}:
-            await drop_orphans(Collection(self._services.store.scope(scope)), self._services.catalog, scope)
-        for scope, entry in listed.items():
+        for scope, entry in (await self._listed(due)).items():
             if owns(ref := ProfileRef(entry.namespace, entry.name)):
                 self._services.store.scope(scope).expect_writes()
                 for stage, tag in tags.DUE.items():
                     if due[scope].get(tag):
                         self._by_name[stage].wake(ref)
+
+    async def clear_deleted_profiles(self) -> None:
+        """Also finds what bears no `due` tag, by looking at every profile that has a memory."""
+        await self._listed(await self._services.store.tagged([*tags.DUE.values(), *ORPHAN_TAGS]))
+
+    async def _listed(self, scopes: Iterable[str]) -> dict[str, ProfileRecord]:
+        """Their entries in the catalog. One that has none is cleared of what a dead writer left."""
+        store, catalog = self._services.store, self._services.catalog
+        listed = await catalog.get(ProfileRecord, scopes)
+        for scope in set(scopes) - listed.keys() - {CATALOG}:
+            await drop_orphans(Collection(store.scope(scope)), catalog, scope)
+        return listed
 
     def drop(self, lost: Callable[[ProfileRef], bool]) -> None:
         for scheduler in self._by_name.values():

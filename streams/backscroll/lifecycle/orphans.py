@@ -4,6 +4,7 @@ Such a profile is not in the catalog and its name is erased, so no stage can be 
 """
 
 from backscroll.memories.markers import PROFILE
+from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import (
     ChainRecord,
@@ -15,13 +16,15 @@ from backscroll.store.records import (
     ResendRecord,
 )
 
+ORPHAN_TAGS = (tags.REVISED, *map(tags.status, ("current", "superseded", "forgotten")))
+"""Every page of a chain, and every memory, has one of these."""
+
 
 async def drop_orphans(records: Collection, catalog: Collection, scope: str) -> None:
     marker = await records.one(MarkerRecord, PROFILE)
     if marker is None:
         return
     await records.scope.refresh()
-    # What bears a `due` tag goes last, so that a crash here is found again.
     for kind in (ResendRecord, MemoryRecord, MessageRecord, ChunkRecord, ChainRecord):
         async for page in records.pages(kind):
             # A new writer lists the profile first. If it changes one of these later, the removal fails.

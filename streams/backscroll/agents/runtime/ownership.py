@@ -32,6 +32,8 @@ class ProfileOwnership:
             if (now := time.monotonic()) >= self._next_upkeep:
                 self._next_upkeep = now + UPKEEP_SECONDS
                 await retry_while_unavailable("resume", lambda: wake_for_upkeep(self._stages, self._owns))
+                if self.leads():
+                    await retry_while_unavailable("resume", self._stages.clear_deleted_profiles)
             await retry_while_unavailable("resume", lambda: self._stages.wake_for_unfinished(self._owns))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._assigned.wait(), RESUME_EVERY_SECONDS)
