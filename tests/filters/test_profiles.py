@@ -69,3 +69,14 @@ async def test_a_filter_holds_in_every_profile(memory):
 async def test_a_bad_list_of_profiles_is_refused(client, profiles):
     with pytest.raises(InvalidInput, match="profiles"):
         await client.recall("Who?", profiles=profiles)
+
+
+@pytest.mark.servers
+async def test_profiles_on_different_shards_are_searched_together(opensearch_backend):
+    names = [f"user-{number}" for number in range(5)]
+    async with opensearch_backend.connect(opensearch_shards=3) as memory:
+        for name in names:
+            await memory.profile(name).remember(f"The staging port of {name} is 8080.")
+        result = await memory.recall("What is the staging port?", profiles=names[1:])
+    assert sorted(candidate.profile for candidate in result.candidates) == names[1:]
+    assert all({"text", "vector"} <= candidate.channels.keys() for candidate in result.candidates)

@@ -65,3 +65,10 @@ def test_a_worker_accepts_the_example_requests_and_its_replies_fit_the_schemas(w
             assert reply["ok"], reply
             validate(reply, "reply")
             validate(reply["result"], f"results/{value.get('op', default)}")
+
+
+def test_a_reply_names_the_filters_that_were_applied_and_the_fields_that_were_not_known(wire, profile):
+    reply = wire.ask("recall", profile, {"query": "Who?", "sessionId": "general", "topK": 3})
+    validate(reply, "reply")
+    assert (reply["applied"], reply["ignored"]) == (["sessions"], ["topK"])
+    assert "filter" in wire.ask("recall", profile, {"query": "Who?", "filter": {}})["error"]["message"]

@@ -4,6 +4,7 @@ A read is handed this view in place of the profile's scope, so it is sealed what
 by id. Messages are selected by their tags. Memories and chains are derived again from what is visible.
 """
 
+import sys
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -72,7 +73,7 @@ class FilteredView(View):
 
     async def count(self, wheres: Sequence[Where]) -> list[int]:
         if any(where.kind != "message" for where in wheres):
-            raise NotImplementedError("only the records themselves tell how many memories a filter leaves")
+            return [len(await self.scan(where, sys.maxsize)) for where in wheres]
         return await self._scope.count([*map(self._selection.of_messages, wheres)])
 
     def narrowed(self, where: Where) -> Where:
