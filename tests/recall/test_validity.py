@@ -59,3 +59,14 @@ async def test_an_old_task_is_marked_expired_but_was_current_then(team):
     then = await team.recall("Who has to chase the invoice?", as_of="2024-01-10")
     assert (now.candidates[0].status, then.candidates[0].status) == ("expired", "current")
     assert "invoice" in then.answer
+
+
+async def test_a_correction_in_other_words_answers_what_it_replaced_would_have(team):
+    await team.ingest([said("Bo", f"Room {n} of the office has {n} desks.") for n in range(120)])
+    memory = await team.remember("The office is in Porto.")
+    for words in ("Braga, for the summer.", "Rua Augusta 12, Lisbon."):
+        memory = await team.remember(words, replaces=memory.id)
+
+    result = await team.recall("Is the office in Porto?")
+    assert result.candidates[0].id == memory.id
+    assert "Rua Augusta" in result.answer

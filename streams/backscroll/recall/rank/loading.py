@@ -1,15 +1,16 @@
 """Loads the best hits, and decides what each is shown as: its message, or a memory that came from it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
 from backscroll.recall.rank.fusion import ChannelRanks, FusedHit
-from backscroll.recall.rank.validity import as_it_stood, replaced_words, status_of
+from backscroll.recall.rank.validity import as_it_stood, current_versions, replaced_words, status_of
 from backscroll.store.collection import Collection
+from backscroll.store.rank_features import of_memory
 from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageRecord
 
 # A memory is what answers if it is no further from the question than this beyond its message's best sentence.
@@ -57,7 +58,34 @@ async def load_hits(
             hits += own
         elif message.visible:
             hits += _choose(_of_message(fused, message, replaced.get(fused.id, ()), query_terms), own)
+    await _add_successors(records, hits, memories, request, query_terms)
     return hits
+
+
+async def _add_successors(
+    records: Collection,
+    hits: list[LoadedHit],
+    memories: Mapping[str, MemoryRecord],
+    request: Recall,
+    query_terms: QueryTerms,
+) -> None:
+    """Adds the current version of each superseded hit: a correction may share no word with the question."""
+    found = {chain for hit in hits if hit.status != "superseded" for chain in hit.chains}
+    outdated = {
+        memories[id].chain: (hit.fused, id)
+        for hit in reversed(hits)
+        for id in hit.fused.memories.keys() & memories.keys()
+        if memories[id].chain in hit.chains - found
+    }
+    by_id = {hit.record.id: hit for hit in hits}
+    for memory in await current_versions(records, [memories[id] for _, id in outdated.values()], request):
+        if source := by_id.get(memory.sources[0].id):
+            source.chains.add(memory.chain)
+        elif memory.chain in outdated:
+            fused, id = outdated[memory.chain]
+            ranks = {memory.id: fused.memories[id]}
+            heir = replace(fused, id=memory.sources[0].id, features=of_memory(memory), memories=ranks)
+            hits.append(_of_memory(heir, memory, request, query_terms))
 
 
 def _still_cites(memory: MemoryRecord, message: MessageRecord) -> bool:

@@ -13,6 +13,9 @@ from backscroll.store import tags
 from backscroll.store.collection import Collection
 from backscroll.store.records import Citation, MemoryRecord
 
+# Each takes a round trip. A fact that changes more often tends to keep its wording, and is found by that.
+VERSIONS_FOLLOWED = 4
+
 
 def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
     """The memory without what happened after `as_of`. None if it was not yet said, or is forgotten."""
@@ -33,6 +36,18 @@ def as_it_stood(memory: MemoryRecord, request: Recall) -> MemoryRecord | None:
 def status_of(memory: MemoryRecord, request: Recall) -> MemoryStatus:
     today = request.reference_date or request.as_of
     return status_at(memory, to_ms(today) if today else now_ms())
+
+
+async def current_versions(
+    records: Collection, superseded: Sequence[MemoryRecord], request: Recall
+) -> list[MemoryRecord]:
+    current = []
+    for _ in range(VERSIONS_FOLLOWED):
+        newer = await records.get(MemoryRecord, (m.superseded_by for m in superseded if m.superseded_by))
+        stood = [memory for stored in newer.values() if (memory := as_it_stood(stored, request))]
+        current += [memory for memory in stood if memory.status == "current"]
+        superseded = [memory for memory in stood if memory.status == "superseded"]
+    return current
 
 
 async def replaced_words(
