@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from backscroll import Client, Profile
+from backscroll import Candidate, Client, Profile
 from backscroll.recall.weights import WEIGHTS
 from benchmarks.peers import Mem0
 from benchmarks.retrieval.exams import Exam, Question, split
@@ -54,12 +54,16 @@ async def sit(
         seconds = time.perf_counter() - start
         sources = {s.id: s.external_id for candidate in result.candidates for s in candidate.sources}
         context = sum(len(candidate.content) for candidate in result.candidates[:HEADLINE_DEPTH])
-        by_id = {candidate.id: candidate for candidate in result.candidates}
-        cited = list(dict.fromkeys(s.external_id for id in result.citations for s in by_id[id].sources))
+        cited = cited_messages(result.candidates, result.citations)
         attempts.append(
             Attempt(question, list(sources.values()), context, seconds, result.answer, cited=cited)
         )
     return attempts
+
+
+def cited_messages(candidates: Sequence[Candidate], citations: Sequence[str]) -> list[str | None]:
+    by_id = {candidate.id: candidate for candidate in candidates}
+    return list(dict.fromkeys(source.external_id for id in citations for source in by_id[id].sources))
 
 
 def sit_mem0(peer: Mem0, exam: Exam) -> list[Attempt]:

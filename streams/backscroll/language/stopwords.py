@@ -26,3 +26,14 @@ PORTUGUESE = word_set("""
     nossas nosso nossos num numa o onde os ou para pela pelo por porque quais qual quando quanta quantas
     quanto quantos que quem sao se ser seu seus sobre sua suas te um uma umas uns voce
 """)
+
+# Searches keep the words below. They only tell what a question is about from how it is put.
+GERMAN = word_set("""
+    was wer wen wem wo woher wohin wann wie warum welche welcher welches welchen ist sind war hat haben heisst
+    der die das den dem des ein eine einen von vom im in am an bei fur zu mit
+""")
+FRENCH = word_set("qui que quoi quel quelle ou quand comment est ce le la les l d de du des un une")
+CHINESE = word_set("""
+    什么时候 为什么 什么 怎么样 怎么 如何 哪里 哪儿 哪个 哪些 哪 多少 多久 几 谁
+    那里 这个 那个 我们 你们 他们 我 你 他 她 的 了 是 在 有 吗 呢 吧 和 对 给 应该
+""")

@@ -59,6 +59,8 @@ class Candidate(Wire):
     """Its rank, from 1, in each channel that found it."""
     signals: dict[str, float] = Field(default_factory=dict)
     """What else moved its score, by name."""
+    relevant: bool = False
+    """Whether it bears on the question closely enough to be quoted. Something always ranks first."""
     status: MemoryStatus = "current"
     sources: list[Source]
     profile: str | None = None

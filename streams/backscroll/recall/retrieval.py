@@ -1,7 +1,7 @@
 """Retrieval in three round trips: the channels, the exchanges of their best hits, and the best records."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
@@ -11,10 +11,12 @@ from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import Candidate
 from backscroll.model.requests import Recall
 from backscroll.recall.rank import candidates, signals
+from backscroll.recall.rank.closeness import scale_for
+from backscroll.recall.rank.cues import Cues
 from backscroll.recall.rank.exchanges import Speakers, add_exchange_signals
 from backscroll.recall.rank.fusion import FusedHit, fuse, fused_for
 from backscroll.recall.rank.loading import LoadedHit, load_hits
-from backscroll.recall.rank.relevance import Relevance
+from backscroll.recall.rank.relevance import Verdict, judge
 from backscroll.recall.search import channels
 from backscroll.recall.search.analysis import Analysis
 from backscroll.recall.search.exchanges import search_around
@@ -37,21 +39,32 @@ REPEATS_SHOWN = 3
 class RankedHit:
     candidate: Candidate
     record: MemoryRecord | MessageRecord
-    relevant: bool
-    """Whether it bears on the question closely enough to be quoted as an answer."""
+    verdict: Verdict
 
 
 async def retrieve(
     records: Collection, question: Question, analysis: Analysis, embedder: Embedder
 ) -> list[RankedHit]:
     """The best evidence, best first."""
+    return present(*await rank(records, question, analysis, embedder))
+
+
+async def rank(
+    records: Collection, question: Question, analysis: Analysis, embedder: Embedder
+) -> tuple[list[tuple[LoadedHit, float]], Cues]:
+    """The best hits with their scores, and what tells whether they answer."""
     request = question.request
     count = max(int(channels.depth(request) * LOADED), request.limit + SPARE_HITS)
     loaded = await score_hits(records, question, analysis, embedder, count)
-    is_relevant = Relevance(question, QueryTerms(question.subject_terms(analysis.terms)), loaded)
+    query_terms = QueryTerms(question.subject_terms(analysis.terms))
+    cues = Cues(question, query_terms, loaded, await scale_for(embedder, question.vector))
+    return list(islice(candidates.ranked(loaded), request.limit)), cues
+
+
+def present(ranked: Sequence[tuple[LoadedHit, float]], cues: Cues) -> list[RankedHit]:
     return [
-        RankedHit(candidates.to_candidate(hit, score), hit.record, is_relevant(hit))
-        for hit, score in islice(candidates.ranked(loaded), request.limit)
+        RankedHit(candidates.to_candidate(hit, score, relevant=verdict.relevant), hit.record, verdict)
+        for (hit, score), verdict in zip(ranked, judge([hit for hit, _ in ranked], cues), strict=True)
     ]
 
 

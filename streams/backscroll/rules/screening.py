@@ -67,6 +67,11 @@ _TAG = pattern(
     rf"|\b(?:innit|{_AUXILIARY}n['’]?t (?:it|they|we|you|he|she|there)))[ .…]*\Z"
 )
 _TAG_LENGTH = 60
+_OPENS_A_QUESTION = pattern(
+    r"(?:\S+[,:] )?(?:any(?:one|body)|(?:who|what|when|where|why|how)(?:'?s| (?:is|are|do|does|did|can|has))"
+    r"|(?:is|are|does|did|has|can|could|should|do(?= (?:i|we|you)\b)) "
+    r"(?:i|we|you|it|the|there|any\w+|some(?:one|body)))\b"
+)
 _CONTRACTIONS = [
     (pattern(short), full)
     for short, full in (
@@ -97,9 +102,11 @@ def is_takeover(text: str) -> bool:
     return _TAKEOVER.search(text) is not None
 
 
-def is_tag_question(text: str) -> bool:
-    """Whether it is one sentence that ends like "..., right" or "... isn't it"."""
-    return _ends_in_a_tag(text, 0, len(text)) and len(sentence_spans(text)) == 1
+def is_question(sentence: str) -> bool:
+    """By its mark or, since chat often leaves that out, by how it opens or ends."""
+    if ends_in_question(sentence) or _ends_in_a_tag(sentence, 0, len(sentence)):
+        return True
+    return not sentence.endswith((".", "!")) and _OPENS_A_QUESTION.match(sentence) is not None
 
 
 def _ends_in_a_tag(text: str, start: int, end: int) -> bool:

@@ -16,19 +16,17 @@ from backscroll.rules.attributes import AttributeValue, read_attribute
 from backscroll.rules.habits import read_habit
 from backscroll.rules.instructions import read_rule
 from backscroll.rules.screening import Clause, clauses, own_sentences
-from backscroll.rules.vocabulary import pattern
+from backscroll.rules.vocabulary import FIRST_PERSON, pattern
 
 # A pasted document is found through its message; it should not flood the memories.
 MAX_READINGS = 50
 MAX_SENTENCES = 5000
 # A longer sentence is several run together, and the rules have understood only its opening.
 _RAMBLING_WORDS = 30
+_LEAD_UP_WORDS = 4
 # "I moved to Lisbon" says where I live; "I moved to Lisbon in 2010" is history.
 _RECENT_CHANGE = timedelta(days=366)
 
-_FIRST_PERSON = pattern(
-    r"\b(?:i|me|my|mine|myself|yo|mi|mis|eu|meu|minha|soy|sou|tengo|tenho|vivo|moro)\b|我(?!们)"
-)
 _VALUE_NOISE = re.compile(r"^(?:the|an?) |(?<=day)s\b|(?<=\d) (?=[ap]m\b)|(?<=\d),(?=\d{3})|:00(?= ?[ap]m)")
 _BEFORE_DATE = pattern(r"\b(?:on|in) \Z")
 _FROM_NOW = pattern(r"^(?:from now on|going forward),? |,? (?:from now on|going forward)$")
@@ -109,9 +107,11 @@ def _read_sentence(text: str, sentence: Clause, speaker: Speaker, said_at: datet
         return found
     if _is_chatter(sentence.words, found[0].type):
         return []
-    # What follows a statement may qualify it. What only leads up to one is left out.
-    if len(parts) == 1 or found[0].start != sentence.start:
+    if len(parts) == 1:
         return found
+    # After a long lead-up that the rules cannot read, a statement is only an aside.
+    if len(text[parts[0].start : found[0].start].split()) > _LEAD_UP_WORDS:
+        return []
     return [_plain_reading(sentence, found[0].type, speaker, said_at)]
 
 
@@ -162,7 +162,7 @@ def _plain_reading(clause: Clause, kind: ReadingType, speaker: Speaker, said_at:
 
 def _claim(words: str, speaker: Speaker, dates: list[DatePhrase]) -> str:
     claim = _with_labels(words, dates)
-    return f"{speaker.subject}{speaker.tag}: {claim}" if _FIRST_PERSON.search(words) else claim
+    return f"{speaker.subject}{speaker.tag}: {claim}" if FIRST_PERSON.search(words) else claim
 
 
 def _with_labels(words: str, dates: list[DatePhrase]) -> str:

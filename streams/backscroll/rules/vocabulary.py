@@ -55,6 +55,10 @@ _NO_NOUN = (ENGLISH - {"it", "us"}) | word_set("""
 _NOUN = rf"(?!{any_of(_NO_NOUN)}(?!-))(?!it\b)\w[\w+#/-]*+(?:\.\w++)*+(?:'s)?+"
 NOUNS = rf"(?: ?\b{_NOUN}){{1,4}}?"
 
+FIRST_PERSON = pattern(
+    r"\b(?:i|me|my|mine|myself|yo|mi|mis|eu|meu|minha|soy|sou|tengo|tenho|vivo|moro)\b|我(?!们)"
+)
+
 ADVERBS = (
     "(?:"
     + any_of("""

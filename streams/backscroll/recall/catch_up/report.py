@@ -114,6 +114,7 @@ def _candidate(happening: Happening, rank: int) -> Candidate:
         session_id=happening.origin.session_id,
         score=round(1 / rank, 3),
         channels={"period": rank},
+        relevant=True,
         status="superseded" if happening.is_replaced else "current",
         sources=[happening.origin.source()],
     )

@@ -67,7 +67,7 @@ def ranked(hits: Sequence[LoadedHit]) -> Iterator[tuple[LoadedHit, float]]:
             yield hit, score
 
 
-def to_candidate(hit: LoadedHit, score: float) -> Candidate:
+def to_candidate(hit: LoadedHit, score: float, *, relevant: bool) -> Candidate:
     fused, record = hit.fused, hit.record
     is_memory = isinstance(record, MemoryRecord)
     channels = dict(fused.message.ranks)
@@ -84,6 +84,7 @@ def to_candidate(hit: LoadedHit, score: float) -> Candidate:
         score=score,
         channels=channels,
         signals={name: amount for name, amount in moved.items() if amount},
+        relevant=relevant,
         status=hit.status,
         sources=sources,
     )

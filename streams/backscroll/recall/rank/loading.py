@@ -34,6 +34,12 @@ class LoadedHit:
     def cosine(self) -> float:
         return self.found.cosine or self.fused.message.cosine
 
+    @property
+    def said(self) -> str:
+        """Sorts by when it was last said."""
+        origins = self.record.sources if isinstance(self.record, MemoryRecord) else [self.record]
+        return max(origin.order for origin in origins)
+
 
 async def load_hits(
     records: Collection, fused_hits: Sequence[FusedHit], request: Recall, query_terms: QueryTerms

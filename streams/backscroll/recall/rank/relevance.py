@@ -1,122 +1,106 @@
-"""Whether evidence bears on the question closely enough to be quoted as its answer.
+"""Which candidates bear on the question, by one fitted confidence. If none does, the answer is empty."""
 
-Ranks cannot tell, since something always comes first. Cosines and the question's own words can.
-"""
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-import re
-from collections.abc import Sequence
-from statistics import median
-
-from backscroll.language.matching import QueryTerms, stem
-from backscroll.language.stopwords import word_set
-from backscroll.language.terms import index_terms
+from backscroll.language.matching import QueryTerms
+from backscroll.language.terms import query_terms
+from backscroll.recall.rank.cues import Cues
 from backscroll.recall.rank.loading import LoadedHit
-from backscroll.recall.search.question import Question
-from backscroll.rules import mismatch
-from backscroll.rules.inflection import ForeignQuestion
-from backscroll.rules.screening import is_tag_question
-from backscroll.rules.synonyms import synonyms
-from backscroll.store.records import MessageRecord
+from backscroll.rules.vocabulary import FIRST_PERSON
 
-# The cosines are the default embedder's.
-CLOSE = 0.62
-"""The cosine, plus `PER_COVERAGE` times the share of the question's subject that the text holds."""
-PER_COVERAGE = 0.4
-PARAPHRASE = 0.4
-"""Enough for a text that shares no word with the question, so that no mere word explains its cosine."""
-STANDS_OUT = 0.2
-"""How far above the other hits' cosines a paraphrase must be."""
-RELATED = 0.25
-"""Enough for a whole statement that follows the question."""
+# A logistic regression: a confidence is log-odds. `python -m benchmarks.answers` prints this table.
+CONFIDENCE: dict[str, float] = {
+    "bias": -4.6,
+    "crowd": -1.1,
+    "unheard_name": -2.5,
+    "unheard_thing": -0.7,
+    "topic": 0.5,
+    "coverage": 3.4,
+    "complete": 1.4,
+    "held": 1.4,
+    "closeness": 0.8,
+    "lead": 2.6,
+    "wordless": -0.6,
+    "paraphrase": 3.4,
+    "next_line": -3.3,
+    "aside": -2.7,
+    "reworded": 3.7,
+    "other_subject": -2.9,
+    "other_side": -1.7,
+    "named": 1.8,
+    "period": 2.9,
+    "timeless": -4.5,
+}
+SURE = 0.0
+"""One of the first `DECIDING` candidates must reach this, or none is relevant."""
+DECIDING = 10
+PLAUSIBLE = -2.0
+"""Beside a sure candidate, another needs only this."""
+# A longer text is about several things, and a later one seldom updates it as a whole.
+UPDATE_CHARACTERS = 200
 
-# Words that frame a question, and that its answer seldom repeats.
-_FRAMING = frozenset(
-    map(
-        stem,
-        word_set("""
-            anyone anything call currently find get go got happen kind know like made make mention name need
-            now recently remember remind said say someone something sort talk tell thing think told type use
-            usually want went
-        """),
-    )
-)
-_PROPER_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
-_IDENTIFIER = re.compile(r"\b[A-Za-z]+[-_]?\d[\w.]*")
+
+@dataclass(frozen=True)
+class Verdict:
+    relevant: bool = False
+    only_asks: bool = False
+    answers: str | None = None
+    """The id of the record that it replies to."""
+    updates: bool = False
+    """It came after the best answer, and is on the same subject."""
 
 
-class Relevance:
-    def __init__(self, question: Question, query_terms: QueryTerms, hits: Sequence[LoadedHit]) -> None:
-        self._text = question.undated
-        self._foreign = ForeignQuestion(question.undated)
-        self._asked = query_terms.stems
-        self._subject = query_terms.found_in(question.undated).difference(
-            _FRAMING, map(stem, question.framing)
+def confidence(cues: Mapping[str, float]) -> float:
+    return sum(weight * cues[name] for name, weight in CONFIDENCE.items())
+
+
+def judge(hits: Sequence[LoadedHit], cues: Cues) -> list[Verdict]:
+    """A verdict on each of the hits, which come best first."""
+    odds = {place: confidence(cues(hit)) for place, hit in enumerate(hits) if not cues.rules_out(hit)}
+    odds = _with_successors(odds, hits)
+    asking = {place for place in odds if cues.only_asks(hits[place])}
+    telling = [place for place in odds if place not in asking]
+    if not any(odds[place] >= SURE for place in telling if place < DECIDING):
+        return [Verdict()] * len(hits)
+
+    relevant = {place for place in odds if odds[place] >= PLAUSIBLE}
+    current = [place for place in telling if hits[place].status == "current"]
+    best = next((hits[place] for place in current if place in relevant), None)
+    updates = {place for place in current if best and _updates(hits[place], best, odds[place], cues)}
+    return [
+        Verdict(
+            relevant=place in relevant or place in updates,
+            only_asks=place in asking,
+            answers=asked.record.id if (asked := cues.answered_by(hit)) else None,
+            updates=place in updates,
         )
-        self._names = self._subject & _names_in(question.undated)
-        self._synonyms = {
-            word: QueryTerms(others) for word in self._subject - self._names if (others := synonyms(word))
-        }
-        self._by_id = {hit.fused.id: hit for hit in hits}
-        self._superseded = [hit for hit in hits if hit.status == "superseded"]
-        self._unheard_of = bool(self._names.difference(*(hit.held for hit in hits)))
-        self._background = median([hit.cosine for hit in hits] or [0])
-
-    def __call__(self, hit: LoadedHit) -> bool:
-        if "topic" in hit.fused.strengths:
-            return True
-        features, signals = hit.fused.features, hit.fused.signals
-        if features.get("bare") or signals.get("named") == 0 or is_tag_question(hit.text):
-            return False
-        if self._foreign.is_answered_by(hit.text, features.get("by", "")):
-            return True
-        if self._unheard_of:
-            return False
-        # "We switched to Drone" answers whatever the statement that it replaced would have.
-        replaced = (old for old in self._superseded if old.chains & hit.chains)
-        if self._is_on_subject(hit) or any(map(self._is_on_subject, replaced)):
-            return True
-        asked = self._by_id.get(features["follows"][0]) if signals.get("answer") else None
-        return asked is not None and self._is_on_subject(asked) and self._replies(hit, asked)
-
-    def _replies(self, hit: LoadedHit, asked: LoadedHit) -> bool:
-        if self._is_beside_the_point(hit, self._held(hit)):
-            return False
-        in_thread = isinstance(hit.record, MessageRecord) and hit.record.thread_id is not None
-        if in_thread or hit.cosine >= RELATED or self._subject & hit.held:
-            return True
-        return not mismatch.changes_the_subject(asked.text, hit.text)
-
-    def _held(self, hit: LoadedHit) -> frozenset[str]:
-        """The question's stems that it holds, or has a synonym of."""
-        if not self._subject & hit.held:
-            return hit.held
-        return hit.held.union(word for word, others in self._synonyms.items() if others.found_in(hit.text))
-
-    def _is_beside_the_point(self, hit: LoadedHit, held: frozenset[str]) -> bool:
-        return mismatch.is_about_a_sibling(
-            self._text, hit.text, self._subject - held
-        ) or mismatch.gives_a_place_for_a_time(self._text, hit.text)
-
-    def _is_on_subject(self, hit: LoadedHit) -> bool:
-        if not self._subject:
-            signals = hit.fused.signals
-            return bool(signals.get("date", signals.get("named"))) or hit.held >= self._asked > frozenset()
-        if self._names and not self._names & hit.held:
-            return False
-        # Sharing a name is no sign of sharing what is asked about it.
-        asked = self._subject - self._names or self._subject
-        held = self._held(hit)
-        coverage = len(asked & held) / len(asked)
-        if coverage == 1 or hit.cosine + PER_COVERAGE * coverage >= CLOSE:
-            return not self._is_beside_the_point(hit, held)
-        shares_words = self._subject & hit.held
-        return not shares_words and hit.cosine >= max(PARAPHRASE, self._background + STANDS_OUT)
+        for place, hit in enumerate(hits)
+    ]
 
 
-def _names_in(text: str) -> set[str]:
-    """The stems of its identifiers and proper names."""
-    # Where every word has a capital, a capital marks nothing.
-    names = _PROPER_NAME.findall(text) if any(word.islower() for word in text.split()) else []
+def _with_successors(odds: dict[int, float], hits: Sequence[LoadedHit]) -> dict[int, float]:
+    """ "We switched to Drone" answers whatever the statement that it replaced would have."""
+    replaced = [place for place in odds if hits[place].status == "superseded"]
     return {
-        stem(term) for name in [*names, *_IDENTIFIER.findall(text)] for term in index_terms(name).split()[:1]
+        place: max([own, *(odds[old] for old in replaced if hits[old].chains & hits[place].chains)])
+        for place, own in odds.items()
     }
+
+
+def _updates(later: LoadedHit, best: LoadedHit, odds: float, cues: Cues) -> bool:
+    new, old = later.fused.features, best.fused.features
+    if later.said <= best.said or max(len(later.text), len(best.text)) > UPDATE_CHARACTERS:
+        return False
+    same_author = new.get("by") == old.get("by")
+    if new.get("role") != old.get("role") or later.fused.signals.get("date") == 0:
+        return False
+    if not same_author and FIRST_PERSON.search(best.text):
+        return False
+    subject, kept = cues.held(best), cues.held(best) & cues.held(later)
+    if odds >= SURE and 2 * len(kept) >= len(subject):
+        return True
+    # "Correction: shellfish, not peanuts" has no word of the question, but takes up the old answer.
+    said = QueryTerms(query_terms(best.text))
+    answer = said.stems - best.held
+    return bool(same_author or kept) and 2 * len(said.found_in(later.text) & answer) >= len(answer) > 0
