@@ -71,7 +71,7 @@ async def _trial(engine: Engine, ref: ProfileRef, asked: Question) -> Trial:
     records, embedder = engine.stages.profile(ref).records, engine.services.embedder
     question = await prepare(records, Recall(query=asked.text, reference_date=asked.asked_at), embedder)
     analysis = analyse_lexically(asked.text, asked.asked_at or TODAY)
-    return Trial(asked, *await rank(records, question, analysis, embedder))
+    return Trial(asked, *await rank(records, question, analysis, embedder, question.request.limit))
 
 
 @contextmanager

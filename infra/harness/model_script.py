@@ -58,7 +58,7 @@ def lines(prompt, tag="transcript"):
 
 
 def items(prompt, tag):
-    matches = map(ITEM.fullmatch, rows(prompt, tag))
+    matches = (ITEM.fullmatch(row) for row in rows(prompt, tag) if not row.startswith("# "))
     return [Item(int(m[1]), json.loads(m["text"]), m["before"] or m["after"]) for m in matches]
 
 
@@ -123,7 +123,7 @@ def answer(prompt):
 
     def merit(item):
         shared = terms.intersection(query_terms(f"{item.author or ''} {item.text}"))
-        return len(shared), "message" not in item.notes, item.number
+        return len(shared), "memory" in item.notes, item.number
 
     current = [item for item in items(prompt, "evidence") if "replaced" not in item.notes]
     best = max(current, key=merit, default=None)

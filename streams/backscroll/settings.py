@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     llm_concurrency: PositiveInt = 8
     llm_timeout: PositiveFloat = 120
     llm_max_tokens: PositiveInt = 8192
+    extraction: Literal["model", "rules"] = "model"
 
     # Embeddings
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from backscroll.recall.answer.synthesis import LENGTHS, tokens
+from backscroll.inference.prompt import tokens
+from backscroll.recall.answer.synthesis import LENGTHS
 from infra.harness.model_script import items, rows
 from infra.harness.model_server import ANY, Fault, Hold
 from tests.support.conversation import said
@@ -25,7 +26,7 @@ async def test_a_recall_is_two_calls_and_its_answer_cites_candidates(filled, mod
     result = await filled.recall("Which day are deploys on?", response_length="short")
     assert [call.stage for call in model.calls] == ["analyse", "answer"]
     (cited,) = [candidate for candidate in result.candidates if candidate.id in result.citations]
-    assert (result.answer, result.notice) == (cited.content, None)
+    assert ("Tuesdays" in cited.content, cited.relevant, result.notice) == (True, True, None)
     assert "Tuesdays" in result.answer
     assert LENGTHS["short"] in model.calls[1].text
     notes = {item.text: item.notes for item in items(model.calls[1].text, "evidence")}
@@ -52,8 +53,15 @@ async def test_durations_order_and_how_long_ago_are_computed_for_the_model(fille
     )
     facts = rows(model.calls[1].text, "computed")
     assert "Between 2026-03-19 and 2026-04-14: 26 days (3 weeks 5 days)" in facts
-    assert "2026-04-14 is 7 days (1 week) ago" in facts
-    assert facts[0].index("2026-03-19") < facts[0].index("2026-04-14")
+    dates = {fact[:10]: fact for fact in facts if " is " in fact}
+    assert list(dates) == sorted(dates)
+    assert dates["2026-04-14"].startswith("2026-04-14 is 7 days (1 week) ago: named in line")
+    assert "billing" in dates["2026-04-14"]
+
+
+async def test_nothing_is_computed_for_a_question_that_only_asks_when(filled, model):
+    await filled.recall("When did billing ship?")
+    assert "<computed>" not in model.calls[1].text
 
 
 async def test_evidence_keeps_to_the_token_budget_and_to_the_sentences_that_matter(sqlite_backend, model):
@@ -68,7 +76,7 @@ async def test_evidence_keeps_to_the_token_budget_and_to_the_sentences_that_matt
     evidence = rows(call.text, "evidence")
     assert len(evidence) > 2
     assert sum(map(tokens, evidence)) <= 400
-    assert all("kiln" in row for row in evidence)
+    assert all("kiln" in item.text and item.text.endswith("?") for item in items(call.text, "evidence"))
     assert {c.stage for c in model.calls if c.body["model"] == "scripted-large"} == {"answer"}
 
 

@@ -119,9 +119,13 @@ def test_a_quotation_never_exceeds_its_room(text, room):
 
 def test_a_week_is_one_vague_date_and_a_longer_stretch_has_two_exact_ends():
     texts = [
-        ("We met last week (2023-05-15 to 2023-05-21).", SAID),
-        ("The sprint is 2023-06-01 to 2023-06-15.", SAID),
+        (1, "We met last week (2023-05-15 to 2023-05-21).", SAID),
+        (2, "The sprint is 2023-06-01 to 2023-06-15.", SAID),
     ]
     facts = date_facts(texts, ["sprint"], SAID.date())
-    assert facts[0] == "In order: 2023-05-15 to 2023-05-21, 2023-06-01, 2023-06-15"
+    assert [fact.partition(" is ")[0] for fact in facts[:3]] == [
+        "2023-05-15 to 2023-05-21",
+        "2023-06-01",
+        "2023-06-15",
+    ]
     assert "Between 2023-06-01 and 2023-06-15: 14 days (2 weeks)" in facts

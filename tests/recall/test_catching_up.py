@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from backscroll.inference.prompt import tokens
 from backscroll.language.catching_up import period_asked_about
-from backscroll.recall.answer.synthesis import tokens
 from infra.harness.model_script import items
 from infra.harness.model_server import Fault
 from tests.support.conversation import said

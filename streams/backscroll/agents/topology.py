@@ -116,7 +116,7 @@ def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer
     @app.task  # type: ignore[untyped-decorator]
     async def consolidate() -> None:
         """Has the model merge restatements, for the profiles that asked."""
-        await stages.consolidate.run(partial(by_meaning, services.chat, services.embedder))
+        await stages.consolidate.run(partial(by_meaning, services.writer, services.embedder))
 
     @app.task  # type: ignore[untyped-decorator]
     async def purge() -> None:

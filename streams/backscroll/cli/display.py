@@ -93,12 +93,13 @@ def _explanation(candidate: Candidate) -> list[str]:
 
 def status_text(status: Status) -> str:
     no_model = "no model: memories are English sentences chosen by rule, and answers are quotes"
+    model = f"model: {status.model}" + (", at recall only" if status.extraction == "rules" else "")
     fields = {
         "messages": f"{status.messages:,}" + ("" if status.exists else "  (nothing has been written here)"),
         "memories": f"{status.memories:,}",
         "pending": f"{status.pending:,}",
         "failed": f"{status.failed:,}" + ("  (`backscroll dead-letters retry`)" if status.failed else ""),
-        "mode": f"model: {status.model}" if status.model else f"{no_model} (set BACKSCROLL_LLM_MODEL)",
+        "mode": model if status.model else f"{no_model} (set BACKSCROLL_LLM_MODEL)",
         "embeddings": status.embedding_model,
         "problem": status.problem,
     }

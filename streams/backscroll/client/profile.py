@@ -140,6 +140,7 @@ class Profile:
         *,
         session_id: str | None = None,
         profiles: Collection[str] | None = None,
+        use_model: bool = True,
         **where: Unpack[FilterKeywords],
     ) -> RecallResult:
         """An answer, and the evidence for it. With no evidence the answer is empty."""
@@ -148,6 +149,7 @@ class Profile:
             query=query,
             limit=limit,
             answer=answer,
+            use_model=use_model,
             reference_date=reference_date,
             as_of=as_of,
             thinking_level=thinking_level,

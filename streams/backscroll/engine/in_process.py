@@ -58,7 +58,7 @@ async def run_later_stages(engine: Engine) -> None:
         stages.window.run(window),
         stages.extract.run(extract),
         stages.embed.run(partial(embed_records, services.embedder)),
-        stages.consolidate.run(partial(by_meaning, services.chat, services.embedder)),
+        stages.consolidate.run(partial(by_meaning, services.writer, services.embedder)),
         stages.recover.run(finish_interrupted_changes),
         keep_up(stages),
     )

@@ -22,13 +22,16 @@ class Services:
     catalog: Collection
     embedder: StoreEmbedder
     chat: ChatModel | None
+    writer: ChatModel | None
+    """The model that makes and merges memories: `chat`, unless that is for recall only."""
     extractor: Extractor[Any]
 
     @classmethod
     def of(cls, settings: Settings, store: Store) -> Self:
         catalog = Collection(store.scope(CATALOG))
         embedder, chat = StoreEmbedder(make_embedder(settings), catalog), make_chat_model(settings)
-        return cls(settings, store, catalog, embedder, chat, _extractor(chat, embedder))
+        writer = chat if settings.extraction == "model" else None
+        return cls(settings, store, catalog, embedder, chat, writer, _extractor(writer, embedder))
 
     async def close(self) -> None:
         await self.embedder.close()

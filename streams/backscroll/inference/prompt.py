@@ -2,12 +2,14 @@
 
 import json
 import re
+import string
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+_CHARACTERS_PER_TOKEN = 4
 _THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
 _OPENING = re.compile(r'\{\s*"|^\s*\[(?=\s*[{\]])', re.MULTILINE)
 _DECODER = json.JSONDecoder(strict=False)
@@ -70,6 +72,13 @@ class Prompt(Generic[R]):
 def quoted(text: str) -> str:
     """Users' text in a prompt: one JSON string, which can end neither its line nor its section."""
     return orjson.dumps(text.translate(_LINE_BREAKS)).decode().replace("</", "<\\/")
+
+
+def tokens(text: str) -> int:
+    """An estimate for any tokeniser: a character outside ASCII, or a pair of digits, is about one token."""
+    foreign = len(text) - len(text.encode("ascii", errors="ignore"))
+    digits = sum(map(text.count, string.digits))
+    return foreign + (len(text) - foreign + digits) // _CHARACTERS_PER_TOKEN + 1
 
 
 def section(tag: str, lines: list[str]) -> str:

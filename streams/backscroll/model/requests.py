@@ -326,6 +326,8 @@ class Recall(Request[results.RecallResult]):
     """The most candidates to return."""
     answer: bool = True
     """Write an answer, besides finding the evidence."""
+    use_model: bool = True
+    """False makes no call to the chat model, even if one is named. An answer is then a quotation."""
     reference_date: OptionalMoment = None
     """What "today" means in the question."""
     as_of: OptionalLimit = None

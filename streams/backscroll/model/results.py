@@ -104,6 +104,8 @@ class Status(Wire):
     """Chunks that the model could not process. They stay until they are retried."""
     mode: Literal["model", "no-model"]
     model: str | None = None
+    extraction: Literal["model", "rules"] | None = None
+    """What makes memories. With a model and "rules", the model is used at recall only."""
     embedding_model: str
     exists: bool
     """Whether the profile has been written to since it was last deleted."""

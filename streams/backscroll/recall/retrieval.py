@@ -46,19 +46,19 @@ async def retrieve(
     records: Collection, question: Question, analysis: Analysis, embedder: Embedder
 ) -> list[RankedHit]:
     """The best evidence, best first."""
-    return present(*await rank(records, question, analysis, embedder))
+    return present(*await rank(records, question, analysis, embedder, question.request.limit))
 
 
 async def rank(
-    records: Collection, question: Question, analysis: Analysis, embedder: Embedder
+    records: Collection, question: Question, analysis: Analysis, embedder: Embedder, limit: int
 ) -> tuple[list[tuple[LoadedHit, float]], Cues]:
     """The best hits with their scores, and what tells whether they answer."""
     request = question.request
-    count = max(int(channels.depth(request) * LOADED), request.limit + SPARE_HITS)
+    count = max(int(channels.depth(request) * LOADED), limit + SPARE_HITS)
     loaded = await score_hits(records, question, analysis, embedder, count)
     query_terms = QueryTerms(question.subject_terms(analysis.terms))
     cues = Cues(question, query_terms, loaded, await scale_for(embedder, question.vector))
-    return list(islice(candidates.ranked(loaded), request.limit)), cues
+    return list(islice(candidates.ranked(loaded), limit)), cues
 
 
 def present(ranked: Sequence[tuple[LoadedHit, float]], cues: Cues) -> list[RankedHit]:

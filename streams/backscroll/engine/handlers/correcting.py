@@ -67,7 +67,7 @@ async def delete_profile(call: Call, _: DeleteProfile) -> Done:
 
 @handles(Consolidate)
 async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Changed]:
-    profile, chat = call.profile, call.services.chat
+    profile, chat = call.profile, call.services.writer
     # Statements must not move from a chain that a migration has yet to reach into one that it has passed.
     await ensure_migrated(profile)
     count = await by_wording(profile, call.stamp, then_by_meaning=chat is not None)
@@ -85,4 +85,8 @@ async def consolidate(call: Call, _: Consolidate) -> Changed | DeferredResult[Ch
 async def reextract(call: Call, _: Reextract) -> Changed:
     if call.services.chat is None:
         raise InvalidInput("extracting again needs a model, and none is named: set BACKSCROLL_LLM_MODEL")
+    if call.services.writer is None:
+        raise InvalidInput(
+            "extracting again needs the model, which BACKSCROLL_EXTRACTION=rules keeps for recall"
+        )
     return Changed(count=await queue_for_model(call.profile, call.stamp))

@@ -98,6 +98,7 @@ async def status(call: Call, request: GetStatus) -> Status:
         failed=failed,
         mode="model" if services.chat else "no-model",
         model=services.chat.name if services.chat else None,
+        extraction="model" if services.writer else "rules",
         embedding_model=services.embedder.name,
         exists=markers.entry is not None,
         problem=problem,

@@ -3,14 +3,18 @@
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from itertools import combinations
+from textwrap import shorten
+from typing import NamedTuple
 
+from backscroll.inference.prompt import quoted
 from backscroll.language.dates.periods import Period, Unit, label, one_day, shift
 from backscroll.language.matching import QueryTerms
 from backscroll.language.sentences import sentence_spans
 from backscroll.pipeline.extract.values import periods
 
-DATES = 7
-"""Every pair is worked out, so the facts grow with its square."""
+DATES = 6
+PAIRS = 8
+LABEL_CHARACTERS = 90
 
 _WEEKS_UP_TO_DAYS = 200
 # Rounding a shorter gap to weeks or months would mislead.
@@ -18,28 +22,39 @@ _ROUGH_FROM_DAYS = 7
 _MONTH_DAYS = 31
 
 
-def date_facts(texts: Sequence[tuple[str, datetime]], terms: Collection[str], today: date) -> list[str]:
-    """From texts, best first, each with when it was said."""
+class Dated(NamedTuple):
+    number: int
+    """Its place in the evidence."""
+    text: str
+    said: datetime
+
+
+def date_facts(texts: Sequence[Dated], terms: Collection[str], today: date) -> list[str]:
+    """From texts, best first: their dates in order, each with what it is the date of, and then the gaps."""
     query_terms = QueryTerms(terms)
-    relevance: dict[Period, int] = {}
-    for text, said in texts:
+    relevance: dict[Period, float] = {}
+    meanings: dict[Period, str] = {}
+    for rank, (number, text, said) in enumerate(texts, 1):
         for start, end in sentence_spans(text):
             sentence = text[start:end]
             named = [end for _, period in periods(sentence, said) for end in _ends(period)]
             # A sentence that names its date is surer of it than one that was merely said on a day.
-            score = len(query_terms.found_in(sentence)) + bool(named)
+            score = len(query_terms.found_in(sentence)) + bool(named) + rank**-0.5
             for period in named or [one_day(said.date())]:
-                relevance[period] = max(relevance.get(period, 0), score)
+                if score > relevance.get(period, 0):
+                    relevance[period] = score
+                    words = quoted(shorten(sentence, LABEL_CHARACTERS, placeholder="…"))
+                    meanings[period] = f"{'named in' if named else 'the day of'} line {number}, {words}"
     chosen = sorted(sorted(relevance, key=lambda period: -relevance[period])[:DATES])
-    facts = [f"In order: {', '.join(map(label, chosen))}"] if len(chosen) > 1 else []
-    facts += [f"{label(period)} is {from_today(period, today)}" for period in chosen]
-    # The budget may cut the list short, so the pairs that the question is most about come first.
+    facts = [f"{label(period)} is {from_today(period, today)}: {meanings[period]}" for period in chosen]
+    # The list is cut short, so the pairs that the question is most about come first.
     pairs = sorted(combinations(chosen, 2), key=lambda pair: -sum(relevance[period] for period in pair))
-    return facts + [
+    gaps = [
         f"Between {label(earlier)} and {label(later)}: {_between(earlier, later)}"
         for earlier, later in pairs
         if earlier.last < later.first
     ]
+    return facts + gaps[:PAIRS]
 
 
 def from_today(period: Period, today: date) -> str:

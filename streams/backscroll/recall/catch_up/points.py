@@ -7,10 +7,9 @@ from typing import get_args
 
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.errors import BadReply
-from backscroll.inference.prompt import Prompt, Reply, quoted, section
+from backscroll.inference.prompt import Prompt, Reply, quoted, section, tokens
 from backscroll.language.secrets import mask_secrets
 from backscroll.pipeline.extract.values import unsupported
-from backscroll.recall.answer.synthesis import tokens
 from backscroll.recall.catch_up.happenings import Happening, Kind
 
 SHOWN_CHARACTERS = 400

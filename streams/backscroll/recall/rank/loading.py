@@ -8,10 +8,16 @@ from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
 from backscroll.recall.rank.fusion import ChannelRanks, FusedHit
-from backscroll.recall.rank.validity import as_it_stood, current_versions, replaced_words, status_of
+from backscroll.recall.rank.validity import (
+    as_it_stood,
+    current_versions,
+    replaced_words,
+    status_of,
+    without_replaced,
+)
 from backscroll.store.collection import Collection
 from backscroll.store.rank_features import of_memory
-from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageRecord
+from backscroll.store.records import Citation, MemoryRecord, MessageRecord
 
 # A memory is what answers if it is no further from the question than this beyond its message's best sentence.
 COSINE_ALLOWANCE = 0.05
@@ -116,8 +122,7 @@ def _of_message(
     if not replaced:
         return whole
     # It is outdated if the question is about its replaced sentences. Otherwise it is shown without them.
-    hidden = [Forgotten(span=source.span, at=0) for _, source in replaced]
-    rest = query_terms.excerpt(message.replace(forgotten=(*message.forgotten, *hidden)).visible)
+    rest = query_terms.excerpt(without_replaced(message, replaced).visible)
     held = query_terms.found_in(rest)
     gone = query_terms.found_in(" ".join(message.content[slice(*source.span)] for _, source in replaced))
     if len(held) > len(gone):

@@ -11,7 +11,7 @@ from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
 from backscroll.store import tags
 from backscroll.store.collection import Collection
-from backscroll.store.records import Citation, MemoryRecord
+from backscroll.store.records import Citation, Forgotten, MemoryRecord, MessageRecord
 
 # Each takes a round trip. A fact that changes more often tends to keep its wording, and is found by that.
 VERSIONS_FOLLOWED = 4
@@ -63,3 +63,8 @@ async def replaced_words(
                 for source in (source for statement in run for source in statement.sources):
                     found[source.id].append((chain.id, source))
     return found
+
+
+def without_replaced(message: MessageRecord, replaced: Sequence[tuple[str, Citation]]) -> MessageRecord:
+    hidden = [Forgotten(span=source.span, at=0) for _, source in replaced]
+    return message.replace(forgotten=(*message.forgotten, *hidden))

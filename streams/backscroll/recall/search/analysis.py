@@ -9,10 +9,12 @@ from backscroll.language.folding import fold
 from backscroll.language.terms import query_terms
 from backscroll.rules.questions import question_topics
 
-_ABOUT_TIME = re.compile(
-    r"\b(?:when|how (?:long|old|many (?:days|weeks|months|years))|ago|since|before|after|first|earlier|order"
-    r"|cuando|cuanto (?:tiempo|hace)|hace cuanto|quando|quanto tempo|antes|despues|depois|primei?ro"
-    r"|[cq]uant[oa]s (?:dias|semanas|meses|anos))\b|什么时候|何时|多久|多少天|几天|多长时间|先后"
+_MEASURES_TIME = re.compile(
+    r"\b(?:how (?:long|old|many (?:days|weeks|months|years))|ago|earlier|cuanto (?:tiempo|hace)|hace cuanto"
+    r"|quanto tempo|[cq]uant[oa]s (?:dias|semanas|meses|anos))\b|多久|多少天|几天|多长时间|先后"
+)
+_PLACES_IN_TIME = re.compile(
+    r"\b(?:when|since|before|after|first|order|cuando|quando|antes|despues|depois|primei?ro)\b|什么时候|何时"
 )
 
 
@@ -26,13 +28,17 @@ class Analysis:
     dates: tuple[tuple[date, date], ...] = ()
     """The first and last day of each period that it names."""
     about_time: bool = False
-    """Whether its answer may need date arithmetic."""
+    """Whether its answer may turn on a date."""
+    measures_time: bool = False
+    """Whether it asks for a duration or an order, which takes date arithmetic."""
 
 
 def analyse_lexically(question: str, today: datetime) -> Analysis:
+    measures_time = _MEASURES_TIME.search(fold(question)) is not None
     return Analysis(
         topic_keys=tuple(question_topics(question)),
         terms=tuple(query_terms(question)),
         dates=tuple((phrase.first, phrase.last) for phrase in find_dates(question, today)),
-        about_time=_ABOUT_TIME.search(fold(question)) is not None,
+        about_time=measures_time or _PLACES_IN_TIME.search(fold(question)) is not None,
+        measures_time=measures_time,
     )

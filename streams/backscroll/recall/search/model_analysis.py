@@ -29,6 +29,7 @@ class AnalysisReply(Reply):
     hypothetical_answer: str
     dates: list[Period] = Field(default_factory=list)
     about_time: bool = False
+    measures_time: bool = False
 
 
 ANALYSE = Prompt(
@@ -46,9 +47,10 @@ forms, examples of its category.
 language. Invent the details.
 - `dates`: the periods that it names, each by its first and last day. Usually none.
 - `about_time`: whether it asks when, how long, how long ago or in what order.
+- `measures_time`: whether it asks for a duration, how long ago, or which came first. "When" alone does not.
 
 Reply with JSON only: {"topic_keys": ["..."], "terms": ["..."], "hypothetical_answer": "...", \
-"dates": [{"first": "YYYY-MM-DD", "last": "YYYY-MM-DD"}], "about_time": false}""",
+"dates": [{"first": "YYYY-MM-DD", "last": "YYYY-MM-DD"}], "about_time": false, "measures_time": false}""",
 )
 
 
@@ -64,6 +66,7 @@ async def analyse(chat: ChatModel, question: str, today: datetime, lexical: Anal
         hypothetical_answer=reply.hypothetical_answer[:HYPOTHESIS_CHARACTERS],
         dates=lexical.dates or _periods(reply.dates[:PERIODS]),
         about_time=lexical.about_time or reply.about_time,
+        measures_time=lexical.measures_time or reply.measures_time,
     )
 
 
