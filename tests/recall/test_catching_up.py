@@ -149,3 +149,10 @@ async def test_the_report_is_made_in_code_when_the_model_fails(modelled, model, 
     model.always("catch_up", failure)
     result = await modelled.recall(YESTERDAY, reference_date=WEDNESDAY, sessions=["general"])
     assert (result.answer, "model was not used" in result.notice) == (REPORT, True)
+
+
+async def test_a_message_in_another_profile_answers_no_question(client):
+    await client.profile("one").ingest([said("Cy", "Who has the projector key?", "2026-04-14T09:00")], "chat")
+    await client.profile("two").ingest([said("Bo", "Nice weather today", "2026-04-14T09:01")], "chat")
+    result = await client.recall("What happened yesterday?", ["one", "two"], reference_date="2026-04-15")
+    assert "## Open Questions\n- 2026-04-14 Cy" in result.answer

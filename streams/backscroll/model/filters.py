@@ -78,6 +78,11 @@ class Filter(Seal):
             raise ValueError('has "since" after "until"')
         return self
 
+    def in_session(self, session_id: str) -> Self:
+        """Narrowed to that session, or to none if it is not among `sessions`."""
+        readable = self.sessions is None or session_id in self.sessions
+        return self.model_copy(update={"sessions": [session_id] if readable else []})
+
 
 class FilterKeywords(TypedDict, total=False):
     """A `Filter`, as a method takes it."""

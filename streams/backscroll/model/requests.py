@@ -345,9 +345,7 @@ class Recall(Request[results.RecallResult]):
     @model_validator(mode="after")
     def _seal_to_session(self) -> Self:
         if self.session_id is not None:
-            where = self.where or Filter()
-            readable = where.sessions is None or self.session_id in where.sessions
-            self.where = where.model_copy(update={"sessions": [self.session_id] if readable else []})
+            self.where = (self.where or Filter()).in_session(self.session_id)
         return self
 
     @property
@@ -434,7 +432,7 @@ class Summarize(Request[results.Summary]):
 
     op = "summary"
     session_id: OptionalName = None
-    """The session to show as the last one."""
+    """The session to show as the last one, or with `since`, the only one to report on."""
     max_characters: Annotated[int, Field(ge=200, le=100_000)] = 4000
     """The size to stay within."""
     where: Filter | None = None

@@ -142,6 +142,11 @@ class JoinedView(View):
         }
 
 
+def profile_mark(id: str) -> str:
+    """Equal for the ids of one profile, whether or not they came through a `JoinedView`."""
+    return mark[0] if (mark := _MARK.search(id)) else ""
+
+
 def _mark(number: int) -> str:
     return f"\x1f{number:03}\x1f"
 

@@ -46,6 +46,8 @@ async def answer(call: Call, request: Recall) -> RecallResult:
 async def summarize(call: Call, request: Summarize) -> Summary:
     if (where := request.where) and where.since:
         timeless = where.model_copy(update={"since": None, "until": None})
+        if request.session_id:
+            timeless = timeless.in_session(request.session_id)
         settings = call.services.settings
         profile = await call.view(timeless if timeless.conditions else None)
         model = Attempts(call.services.chat, settings.recall_timeout)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from backscroll.language.matching import QueryTerms
 from backscroll.language.questions import ends_in_question
 from backscroll.language.terms import query_terms
+from backscroll.recall.joined import profile_mark
 from backscroll.store.rank_features import name_words
 from backscroll.store.records import MessageRecord
 
@@ -17,23 +18,28 @@ READ_CHARACTERS = 500
 def unanswered(messages: Sequence[MessageRecord], self_contained: Collection[str]) -> set[str]:
     """`messages` are in order. One that is `self_contained` is no answer merely for coming next."""
     replied_to = {
-        (message.session_id, parent)
+        (_session(message), parent)
         for message in messages
         for parent in (message.reply_to, message.thread_id)
         if parent and parent != message.external_id and not ends_in_question(message.visible)
     }
     threads: dict[tuple[str, str | None], list[MessageRecord]] = defaultdict(list)
     for message in messages:
-        threads[message.session_id, message.thread_id].append(message)
+        threads[_session(message), message.thread_id].append(message)
     return {
         message.id
         for thread in threads.values()
         for place, message in enumerate(thread, 1)
         if message.role == "user"
         and ends_in_question(message.visible)
-        and (message.session_id, message.external_id) not in replied_to
+        and (_session(message), message.external_id) not in replied_to
         and not _is_answered(message, thread[place : place + REACH], self_contained)
     }
+
+
+def _session(message: MessageRecord) -> str:
+    """Two profiles may have a session of one name."""
+    return message.session_id + profile_mark(message.id)
 
 
 def _is_answered(
