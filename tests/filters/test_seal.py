@@ -131,6 +131,48 @@ async def test_a_sealed_forget_leaves_what_other_sessions_said(client, order):
     assert "8080" in (await team.recall("What is the staging port?", sessions=["board"])).answer
 
 
+@pytest.mark.parametrize("by_message", [False, True])
+async def test_forgetting_a_restatement_under_a_seal_neither_replaces_nor_revives(client, by_message):
+    team, copy, mine = client.profile("team"), client.profile("copy"), ["general"]
+    for day, (session, port) in enumerate([("general", 7070), ("board", 8080), ("general", 8080)], 1):
+        await team.ingest([said("Ana", f"The staging port is {port}.", f"2026-01-0{day}", str(day))], session)
+    [memory] = (await team.list(sessions=mine)).memories
+    if by_message:
+        await team.forget_message(memory.sources[0].id, sessions=mine)
+    else:
+        await team.forget(memory.id, sessions=mine)
+    await team.edit_message("general", "3", "The staging port is 8080. Thanks!")
+    await copy.restore([record async for record in team.export()])
+
+    for profile in (team, copy):
+        assert not (await profile.list(sessions=mine)).memories
+        for sessions in (None, ["general", "board"]):
+            [current] = (await profile.list(sessions=sessions)).memories
+            assert (current.id, current.session_id) == (memory.id, "board")
+    newer = await team.remember("The staging port is 9090.", "board")
+    assert (await team.get(memory.id)).superseded_by == newer.id
+    assert [m.id for m in (await team.preview_deletion(memory_id=newer.id)).current_again] == [memory.id]
+
+
+async def test_a_sealed_forget_spares_a_hidden_message_that_waits_to_be_extracted(client):
+    team = client.profile("team")
+    memory = await team.remember("The staging port is 8080.", "general")
+    await team.ingest([{"content": "The staging port is 8080."}], "board", wait=False)
+    await team.forget(memory.id, sessions=["general"])
+    await team.flush()
+    assert [m.session_id for m in (await team.list()).memories] == ["board"]
+
+
+async def test_a_report_on_one_session_quotes_no_other(client):
+    team = client.profile("team")
+    await team.remember("The offer is 4 million.", "board")
+    await team.remember("The logo is blue.", "general")
+    report = await team.summary("general", since="2026-01-01")
+    assert "blue" in report
+    assert "offer" not in report
+    assert not await team.summary("board", since="2026-01-01", sessions=["general"])
+
+
 async def test_a_sealed_remember_writes_and_replaces_only_inside_its_sessions(client):
     team, mine = client.profile("team"), ["general", "design"]
     secret = await team.remember("The offer is 4 million.", "board")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from backscroll.batching import batched
 from backscroll.memories.chain_store import read_chains
 from backscroll.memories.context import ProfileContext
-from backscroll.memories.versions import memories_of, version_runs
+from backscroll.memories.versions import memories_of, successors, version_runs
 from backscroll.store import tags
 from backscroll.store.collection import PAGE
 from backscroll.store.records import ChainRecord, MemoryRecord
@@ -41,5 +41,7 @@ def _without(chain: ChainRecord, ids: Collection[str]) -> Consequences:
     if not (kept and erased and erased[-1] is memories[-1]):
         return Consequences(erased, [])
     # Versions that say the same become one, the earliest, once nothing stands between them.
-    *_, (opening, *_) = version_runs(chain.replace(statements=tuple(kept.values()))).values()
-    return Consequences(erased, [m for m in memories if m.status == "superseded" and opening in runs[m.id]])
+    after = version_runs(chain.replace(statements=tuple(kept.values())))
+    openings = [after[id][0] for id in after.keys() - successors(after).keys()]
+    again = (m for m in memories if any(opening in runs[m.id] for opening in openings))
+    return Consequences(erased, [memory for memory in again if memory.status == "superseded"])

@@ -45,7 +45,7 @@ def standing(statements: Sequence[Statement], messages: Mapping[str, MessageReco
     return [
         s.replace(forgotten_at=times.get(s.id)) if s.forgotten_at is None else s
         for s in kept
-        if s.id not in dropped
+        if s.id not in dropped or s.forgotten_under_seal
     ]
 
 
@@ -64,6 +64,10 @@ def recited(statement: Statement, messages: Mapping[str, MessageRecord]) -> Stat
 def marked_dirty(chain: ChainRecord, statements: Iterable[Statement]) -> ChainRecord:
     """The chain with these statements, ready to be written and then materialised."""
     before = version_runs(chain)
+    if sealed := {stamp_ms(verdict.stamp) for verdict in chain.verdicts if verdict.sessions}:
+        statements = [
+            s.replace(forgotten_under_seal=True) if s.forgotten_at in sealed else s for s in statements
+        ]
     chain = chain.replace(statements=tuple(statements), dirty=True)
     if chain.pending_deletion:
         left = {statement.id for statement in chain.statements}
@@ -114,8 +118,15 @@ def with_forgetting(chain: ChainRecord, accepted: Iterable[tuple[Statement, Stam
         start = bisect_left(ordered, time_order(statement), key=time_order)
         end = bisect_right(ordered, time_order(statement), key=time_order)
         for other in (*ordered[max(start - 1, 0) : start], *ordered[end : end + 1]):
-            if other.claim == statement.claim and is_later(other.forgotten_at or 0, stamp):
+            if _reaches(other, statement) and is_later(other.forgotten_at or 0, stamp):
                 return statement.replace(forgotten_at=other.forgotten_at)
         return statement
 
     return [follow_neighbours(s, stamp) if s.forgotten_at is None else s for s, stamp in accepted]
+
+
+def _reaches(forgotten: Statement, other: Statement) -> bool:
+    sessions = {source.session_id for source in forgotten.sources}
+    return forgotten.claim == other.claim and (
+        not forgotten.forgotten_under_seal or all(source.session_id in sessions for source in other.sources)
+    )

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Container
 from functools import lru_cache
+from itertools import pairwise
 
 from backscroll.model.clock import from_ms, now_ms, stamp_ms
 from backscroll.model.ids import digest
@@ -96,8 +97,28 @@ def differing(before: Runs, after: Runs) -> list[str]:
 
 def _grounds(runs: Runs) -> dict[str, tuple[list[Statement], _Successor | None]]:
     """All that each memory follows from."""
-    successors = [(id, run[0]) for id, run in runs.items()][1:]
-    return {id: (run, newer) for (id, run), newer in zip(runs.items(), [*successors, None], strict=False)}
+    newer = successors(runs)
+    return {id: (run, (newer[id], runs[newer[id]][0]) if id in newer else None) for id, run in runs.items()}
+
+
+def successors(runs: Runs) -> dict[str, str]:
+    """For each memory that has been replaced, the id of the one that replaced it."""
+    ids, found = list(runs), {}
+    for place, (id, following) in enumerate(pairwise(ids)):
+        if not _spares(runs[following][0], runs[id]):
+            found[id] = following
+        elif place + 2 < len(ids):
+            found[id] = ids[place + 2]
+    return found
+
+
+def _spares(following: Statement, run: list[Statement]) -> bool:
+    """Whether it only restated the run, and was forgotten by somebody who could not see that."""
+    return (
+        following.forgotten_under_seal
+        and following.claim == run[0].claim
+        and any(stamp_ms(s.latest.arrival) <= (following.forgotten_at or 0) for s in run)
+    )
 
 
 def _memory(id: str, run: list[Statement], newer: _Successor | None) -> MemoryRecord:

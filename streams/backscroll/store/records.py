@@ -207,6 +207,8 @@ class Statement(Wording, kw_only=True):
 
     sources: tuple[Citation, ...]
     forgotten_at: int | None = None
+    forgotten_under_seal: bool = False
+    """So it takes nothing away from the same claim in other sessions."""
     begins: str = ""
     """In a chunk's result: the chain that it was put in because that was empty."""
 

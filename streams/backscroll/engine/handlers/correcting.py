@@ -8,6 +8,7 @@ from backscroll.lifecycle import forget as forgetting
 from backscroll.lifecycle.consolidate import by_meaning, by_wording, merged_by_meaning
 from backscroll.lifecycle.erase import erase
 from backscroll.lifecycle.migrate import ensure_migrated
+from backscroll.lifecycle.preview import without_messages
 from backscroll.lifecycle.reextract import queue_for_model
 from backscroll.memories.versions import to_memory
 from backscroll.model.errors import InvalidInput, NotFound
@@ -39,7 +40,13 @@ async def forget(call: Call, request: Forget) -> Memory:
 @handles(ForgetMessage)
 async def forget_message(call: Call, request: ForgetMessage) -> Done:
     if request.where:
-        await find_message(await call.view(request.where), request.message_id)
+        view = await call.view(request.where)
+        await find_message(view, request.message_id)
+        # To this caller they have no other source. If they only lost one, older versions would answer again.
+        for memory in (await without_messages(view, [request.message_id])).erased:
+            if memory.status != "forgotten":
+                with suppress(NotFound):
+                    await forgetting.forget(call.profile, memory, call.stamp, request.where)
     return Done(found=await forgetting.forget_message(call.profile, request.message_id, call.stamp))
 
 

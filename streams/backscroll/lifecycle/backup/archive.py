@@ -163,6 +163,7 @@ class ArchivedStatement(Wire):
     about: tuple[date, date] | None = None
     sources: Annotated[tuple[Cited, ...], Field(min_length=1)]
     forgotten_at: Moment | None = None
+    forgotten_under_seal: bool = False
 
 
 class ArchivedMemory(Memory):

@@ -159,4 +159,5 @@ def _statement(statement: Statement) -> archive.ArchivedStatement:
         about=statement.about,
         sources=tuple(archive.Cited(id=s.id, revision=s.revision, span=s.span) for s in statement.sources),
         forgotten_at=None if statement.forgotten_at is None else from_ms(statement.forgotten_at),
+        forgotten_under_seal=statement.forgotten_under_seal,
     )

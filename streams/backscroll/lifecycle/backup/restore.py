@@ -216,7 +216,11 @@ def _news(
         statement = _statement(entry, messages)
         if here := known.get(statement.id):
             if here.forgotten_at is None and statement.forgotten_at is not None:
-                news.append(here.replace(forgotten_at=statement.forgotten_at))
+                news.append(
+                    here.replace(
+                        forgotten_at=statement.forgotten_at, forgotten_under_seal=entry.forgotten_under_seal
+                    )
+                )
         elif all(_came_along(source, messages) for source in entry.sources):
             accepted = max(source.revision for source in entry.sources)
             if accepted < statement.revision:
@@ -241,6 +245,7 @@ def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageR
         lenders=entry.lenders,
         sources=tuple(messages[source.id].cite(source.span) for source in entry.sources),
         forgotten_at=to_ms(entry.forgotten_at) if entry.forgotten_at else None,
+        forgotten_under_seal=entry.forgotten_under_seal,
     )
 
 

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 
 from backscroll.memories.chain_store import chains_citing
-from backscroll.memories.versions import status_at, version_runs
+from backscroll.memories.versions import status_at, successors, version_runs
 from backscroll.model.clock import now_ms, to_ms
 from backscroll.model.memory import MemoryStatus
 from backscroll.model.requests import Recall
@@ -58,9 +57,10 @@ async def replaced_words(
     found = defaultdict(list)
     # Chains, since a memory keeps only a few of its sources.
     for chain in await chains_citing(records, message_ids, tags.REVISED):
-        for run, newer in pairwise(version_runs(chain).values()):
-            if moment is None or newer[0].latest.said_at <= moment:
-                for source in (source for statement in run for source in statement.sources):
+        runs = version_runs(chain)
+        for id, newer in successors(runs).items():
+            if moment is None or runs[newer][0].latest.said_at <= moment:
+                for source in (source for statement in runs[id] for source in statement.sources):
                     found[source.id].append((chain.id, source))
     return found
 
