@@ -36,7 +36,11 @@ class Item:
     @property
     def author(self):
         found = re.search(rf" by ({STRING})", self.notes)
-        return json.loads(found[1]) if found else None
+        if found:
+            return json.loads(found[1])
+        # The classifier is not told of a speaker with whose name the memory opens.
+        opening = re.match(r"([^:]+): ", self.text)
+        return opening[1] if opening else None
 
 
 def rows(prompt, tag):
@@ -58,7 +62,7 @@ def lines(prompt, tag="transcript"):
 
 
 def items(prompt, tag):
-    matches = (ITEM.fullmatch(row) for row in rows(prompt, tag) if not row.startswith("# "))
+    matches = (ITEM.fullmatch(row) for row in rows(prompt, tag) if not row.startswith(("# ", "Said on ")))
     return [Item(int(m[1]), json.loads(m["text"]), m["before"] or m["after"]) for m in matches]
 
 
@@ -102,7 +106,7 @@ def classify(prompt):
                 "summary": item.text[:80],
                 "questions": [f"{opening} {words}?" for opening in ("What about", "Who said", "When was")],
                 "same_as": same,
-                "conflicts_with": sharing[-1][0] if sharing and reading.exclusive and not same else None,
+                "conflicts_with": [sharing[-1][0]] if sharing and reading.exclusive and not same else [],
             }
         )
         earlier.append((item, reading))

@@ -28,13 +28,12 @@ from infra.harness.model_script import SCRIPT
 
 ANY = "*"
 PROMPTS = (FULL_PASS, DETAIL_PASS, VERIFY, CLASSIFY, ANALYSE, ANSWER, CATCH_UP)
-STAGES = {prompt.instructions: prompt.stage for prompt in PROMPTS}
 
 
 @dataclass(frozen=True)
 class Call:
     stage: str
-    """One of `STAGES`, or "check" or "embed"."""
+    """That of one of `PROMPTS`, or "check" or "embed"."""
     instructions: str
     text: str
     body: dict
@@ -231,11 +230,8 @@ class _Handler(BaseHTTPRequestHandler):
         body, key = json.loads(sent), self.headers.get("Authorization", "").removeprefix("Bearer ")
         if self.path == "/v1/chat/completions":
             instructions, text = (message["content"] for message in body["messages"])
-            self._send(
-                self.server.model.respond(
-                    Call(STAGES.get(instructions, "check"), instructions, text, body, key)
-                )
-            )
+            stage = next((p.stage for p in PROMPTS if instructions.startswith(p.instructions)), "check")
+            self._send(self.server.model.respond(Call(stage, instructions, text, body, key)))
         elif self.path == "/v1/embeddings":
             self._send(self.server.model.respond(Call("embed", "", max(body["input"], key=len), body, key)))
         else:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from backscroll.language.terms import query_terms
+from backscroll.pipeline.classify.labels import Label
 from infra.harness.model_script import items, question
 
 Reply = dict[str, Any]
-LINKS = ("same_as", "conflicts_with")
 # Evidence with this share of another's terms stands in for it, as a message does for its memory.
 SAME_EVIDENCE = 0.6
 
@@ -62,28 +62,34 @@ class Recording:
         return None
 
     def _learn(self, stage: str, prompt: str, reply: Reply) -> None:
-        self._replies[request_key(stage, prompt)] = reply
         if stage == "classify":
             texts = {item.number: item.text for item in items(prompt, "known") + items(prompt, "new")}
             for label in reply["memories"]:
                 earlier = self._labels.get(texts[label["n"]], {})
-                links = {name: texts.get(label.get(name)) or earlier.get(name) for name in LINKS}
+                conflicting = [texts.get(n) for n in Label.model_validate(label).conflicts_with]
+                links = {
+                    "same_as": texts.get(label.get("same_as")) or earlier.get("same_as"),
+                    "conflicts_with": [*conflicting, *earlier.get("conflicts_with", [])],
+                }
                 self._labels[texts[label["n"]]] = label | links
         elif stage == "analyse":
             self._analyses[question(prompt)] = reply
         elif stage == "answer":
             cited = [item.text for item in items(prompt, "evidence") if item.number in reply["evidence"]]
             self._answers[question(prompt)] = cited, reply["answer"]
+        self._replies[request_key(stage, prompt)] = reply
 
     def _renumbered_labels(self, prompt: str) -> Reply | None:
         new = items(prompt, "new")
         if any(item.text not in self._labels for item in new):
             return None
         numbers = {item.text: item.number for item in reversed(items(prompt, "known") + new)}
-        labels = [(item.number, self._labels[item.text]) for item in new]
-        return {
-            "memories": [label | {"n": n} | {k: numbers.get(label[k]) for k in LINKS} for n, label in labels]
-        }
+
+        def renumbered(n: int, label: Reply) -> Reply:
+            conflicting = [numbers[text] for text in label["conflicts_with"] if text in numbers]
+            return label | {"n": n, "same_as": numbers.get(label["same_as"]), "conflicts_with": conflicting}
+
+        return {"memories": [renumbered(item.number, self._labels[item.text]) for item in new]}
 
 
 def _says_any(text: str, cited: list[str]) -> bool:

@@ -14,6 +14,7 @@ def test_a_person_is_erased_from_a_profile_or_from_a_namespace_that_is_named(cli
 
 def test_retention_is_set_shown_and_taken_away(cli):
     assert "90 days" in cli("configure", "--namespace", "acme", "--retention-days", "90").out
-    assert cli("configure", "acme/a", "--json").json == {"retentionDays": 90}
+    assert cli("configure", "acme/a", "--json").json == {"retentionDays": 90, "instructions": None}
+    assert "Keep [b]plans" in cli("configure", "acme/a", "--instructions", "Keep [b]plans.").out
     assert "--retention-days" in cli("configure", "acme/a", "--retention-days", "soon").err
     assert "for ever" in cli("configure", "--namespace", "acme", "--retention-days", "default").out

@@ -23,6 +23,11 @@ def finds(model, memories):
 def labels(model, changes):
     """Changes the label of each new memory that holds a key. A link is given as words of its target."""
 
+    def number(words, shown):
+        if isinstance(words, list):
+            return [n for each in words if (n := number(each, shown))]
+        return next((item.number for item in shown if words in item.text), None)
+
     def reply(call):
         shown = items(call.text, "known") + items(call.text, "new")
         filed = call.scripted()["memories"]
@@ -31,7 +36,7 @@ def labels(model, changes):
                 if words in shown[label["n"] - 1].text:
                     label |= {"same_as": None, "conflicts_with": None} | change
                     for link in {"same_as", "conflicts_with"} & change.keys():
-                        label[link] = next((i.number for i in shown if change[link] in i.text), None)
+                        label[link] = number(change[link], shown)
         return {"memories": filed}
 
     model.always("classify", reply)

@@ -3,7 +3,7 @@
 import pytest
 
 from backscroll.model.limits import CONTENT_BYTES
-from infra.harness.model_script import items, lines
+from infra.harness.model_script import items, lines, rows
 from infra.harness.model_server import Hold
 from infra.harness.waiting import eventually
 from tests.pipeline.scripting import finds, labels, prompts
@@ -169,21 +169,39 @@ async def test_nothing_of_a_session_that_is_deleted_while_the_model_works_appear
     assert "Zanzibar" not in (await team.recall("What is Ana's cat called?")).model_dump_json()
 
 
-async def test_the_detail_pass_joins_in_once_the_session_has_nine_messages_and_runs_beside_the_full_pass(
-    local, model
+async def test_from_nine_messages_on_the_detail_pass_reads_only_what_the_full_pass_left_out(local, model):
+    await local.ingest([said("Bo", "My locker is 7."), *small_talk(7)], session_id="s")
+    model.next("extract", found(([3], "Ana's desk is 42."), ([5], "Ana has a dog.")))
+    model.next("detail", found(([5], "Ana's dog is called Rex."), ([4], "Ana is content.")))
+    await local.ingest([said("Ana", "My desk is 42. All is well. My dog Rex is here.")], session_id="s")
+    (call,) = model.asked("detail")
+    assert rows(call.text, "check") == ["[5]"]
+    assert '"Ana has a dog."' in rows(call.text, "noted")
+    candidates = [item.text for item in items(model.asked("verify")[-1].text, "candidates")]
+    assert candidates == ["Ana's desk is 42.", "Ana has a dog.", "Ana's dog is called Rex."]
+
+    await local.ingest([said("Ana", "I live in Porto.")], session_id="s")
+    assert len(model.asked("detail")) == 1
+
+
+@pytest.mark.parametrize(
+    ("candidates", "kept"),
+    [
+        (["Ana's desk is 42.", "Ana has the desk 42."], [0]),
+        (["Ana lives in Porto and has a cat.", "Ana lives in Porto.", "Ana has a cat."], [1, 2]),
+        (["Ana lives in Porto and has a cat.", "Ana lives in Porto."], [0, 1]),
+        (["Ana owes Bo money.", "Bo owes Ana money."], [0, 1]),
+        (["Ana likes tea.", "Ana's sister likes tea.", "Ana never likes tea."], [0, 1, 2]),
+    ],
+    ids=["a rewording", "a compound", "a compound that says more", "other roles", "one more word"],
+)
+async def test_candidates_that_say_the_same_are_merged_before_the_verifier_sees_them(
+    local, model, candidates, kept
 ):
-    await local.ingest(small_talk(8), session_id="s")
-    assert not model.asked("detail")
-    hold = Hold()
-    model.next("extract", hold)
-    model.next(
-        "detail",
-        lambda call: hold.release() or found(([3], "Ana's desk is 42."), ([3], "Ana: My desk number is 42.")),
-    )
-    await local.ingest([said("Ana", "My desk number is 42.")], session_id="s", timeout=30)
+    model.next("extract", found(*(([1], content) for content in candidates)))
+    await local.ingest([said("Ana", "There is a lot to tell.")])
     assert [item.text for item in items(model.asked("verify")[0].text, "candidates")] == [
-        "Ana: My desk number is 42.",
-        "Ana's desk is 42.",
+        candidates[n] for n in kept
     ]
 
 

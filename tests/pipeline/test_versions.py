@@ -32,7 +32,7 @@ async def test_the_newer_statement_wins_even_under_another_key(team, model, orde
     (current,) = await all_memories(team, "current")
     old, new = await team.history(current.id)
     assert ("Vim" in old.content, old.status, old.superseded_by) == (True, "superseded", new.id)
-    assert old.topic == new.topic
+    assert (old.topic, new.topic) == ("ana.preferred-tool", "ana.text-editor")
     assert "Helix" in (await team.recall("What is Ana's favourite editor?")).answer
     assert "Vim" in (await team.recall("What is Ana's favourite editor?", as_of="2026-01-20")).answer
 

@@ -39,13 +39,22 @@ def configure(
             metavar="DAYS", help="Erase what was said longer ago. `default` takes the setting away."
         ),
     ] = None,
+    instructions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="What a model should keep and leave out. `default` takes them away."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Change the settings that are given, and show those in force."""
-    days = _days(retention_days)
-    settings = _run(profile, namespace, lambda target: target.configure(retention_days=days))
+    days, text = _days(retention_days), ... if instructions is None else instructions
+    settings = _run(
+        profile, namespace, lambda target: target.configure(retention_days=days, instructions=text)
+    )
     kept = f"for {settings.retention_days:,} days" if settings.retention_days else "for ever"
-    emit(settings, as_json, f"Messages are kept {kept}.")
+    told = f"\nInstructions: {settings.instructions}" if settings.instructions else ""
+    emit(settings, as_json, f"Messages are kept {kept}.{told}")
 
 
 def _days(text: str | None) -> Days:

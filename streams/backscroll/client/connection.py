@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import SecretStr
 
-from backscroll.client.profile import Days, Profile, given_settings
+from backscroll.client.profile import Days, Instructions, Profile, given_settings
 from backscroll.client.transport import Transport, pages
 from backscroll.model import requests
 from backscroll.model.errors import InvalidInput
@@ -60,9 +60,12 @@ class Client:
         request = requests.DeleteAuthorInNamespace.parse({"author_id": author_id, "author": author})
         return (await self._opened().call(self._namespace, request)).count
 
-    async def configure(self, *, retention_days: Days = ...) -> Configuration:
-        """`Profile.configure`, for the profiles that have no setting of their own. None is no limit."""
-        request = requests.ConfigureNamespace.parse(given_settings(retention_days=retention_days))
+    async def configure(
+        self, *, retention_days: Days = ..., instructions: Instructions = ...
+    ) -> Configuration:
+        """`Profile.configure`, for the profiles that have no setting of their own. None takes one away."""
+        settings = given_settings(retention_days=retention_days, instructions=instructions)
+        request = requests.ConfigureNamespace.parse(settings)
         return await self._opened().call(self._namespace, request)
 
     def _opened(self) -> Transport:

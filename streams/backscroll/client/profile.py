@@ -44,6 +44,7 @@ LEAST_POLL_SHARE = 0.02
 MOST_POLL_SHARE = 0.1
 
 Days = int | Literal["default"] | EllipsisType | None
+Instructions = str | EllipsisType | None
 
 
 def given_settings(**settings: object) -> dict[str, object]:
@@ -262,9 +263,12 @@ class Profile:
         """Erases a person's messages, by id or exact name, and their memories. Counts the messages."""
         return (await self._call(requests.DeleteAuthor, author_id=author_id, author=author)).count
 
-    async def configure(self, *, retention_days: Days = ...) -> Configuration:
+    async def configure(
+        self, *, retention_days: Days = ..., instructions: Instructions = ...
+    ) -> Configuration:
         """Changes the settings that it is given, and returns those in force. None is the namespace's."""
-        return await self._call(requests.Configure, **given_settings(retention_days=retention_days))
+        settings = given_settings(retention_days=retention_days, instructions=instructions)
+        return await self._call(requests.Configure, **settings)
 
     async def summary(
         self, session_id: str | None = None, max_characters: int = 4000, **where: Unpack[FilterKeywords]

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
@@ -145,7 +145,8 @@ class Completions:
         return options
 
 
-@cache
+# Each operator's instructions make another prompt.
+@lru_cache(maxsize=256)
 def _schema(prompt: Prompt[Any]) -> dict[str, Any]:
     import openai
 

@@ -38,7 +38,7 @@ def _without(chain: ChainRecord, ids: Collection[str]) -> Consequences:
     kept = {s.id: s for s in chain.statements if not any(source.id in ids for source in s.sources)}
     memories = memories_of(runs)
     erased = [memory for memory in memories if not any(s.id in kept for s in runs[memory.id])]
-    if not (kept and erased and erased[-1] is memories[-1]):
+    if not kept or any(statement.id in kept for statement in [*runs.values()][-1]):
         return Consequences(erased, [])
     # Versions that say the same become one, the earliest, once nothing stands between them.
     after = version_runs(chain.replace(statements=tuple(kept.values())))

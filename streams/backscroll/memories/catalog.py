@@ -1,6 +1,7 @@
 """The list of namespaces and profiles, kept as they are written to and deleted."""
 
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.instructions import after_deletion
 from backscroll.memories.markers import Markers
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import ProfileRef
@@ -51,7 +52,7 @@ async def unregister(profile: ProfileContext, stamp: Stamp) -> None:
     while (entry := await profile.catalog.one(ProfileRecord, profile.ref.scope)) and entry.accepted <= stamp:
         if await profile.records.scope.count([Where("message", [[tags.SAID, tags.REMEMBERED]])]) != [0]:
             return
-        if any(change.at > stamp for change in entry.retention):
+        if any(change.at > stamp for change in entry.retention) or after_deletion(entry.instructions, stamp):
             return
         # A migration may have noted its progress in the entry meanwhile.
         if await profile.catalog.remove([entry]):

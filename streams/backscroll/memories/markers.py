@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.instructions import instructions_of
 from backscroll.memories.resends import keep_resent
 from backscroll.memories.retention import Retention, retention_of
 from backscroll.model.clock import Stamp
@@ -32,6 +33,7 @@ class Markers:
     namespace_exists: bool
     entry: ProfileRecord | None
     retention: Retention
+    instructions: str | None
     erases_authors: bool
     """Whether anybody has been erased here or in the namespace, and so may have a marker."""
     erasing: dict[str, Stamp]
@@ -88,6 +90,7 @@ async def read_markers(profile: ProfileContext, sessions: Iterable[str] = ()) ->
         namespace_exists=namespace is not None and namespace.exists,
         entry=entry,
         retention=retention_of(entry, namespace, deleted),
+        instructions=instructions_of(entry, namespace, deleted),
         erases_authors=erasing is not None or shared is not None,
         erasing=erasing or {},
         erasing_in_namespace=shared or {},

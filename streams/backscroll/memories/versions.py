@@ -2,10 +2,11 @@
 
 from collections import defaultdict, deque
 from collections.abc import Container
+from datetime import date
 from functools import lru_cache
 from itertools import pairwise
 
-from backscroll.model.clock import from_ms, now_ms, stamp_ms
+from backscroll.model.clock import DAY_MS, from_ms, now_ms, stamp_ms
 from backscroll.model.ids import digest
 from backscroll.model.limits import INLINE_SOURCES
 from backscroll.model.memory import Memory, MemoryStatus
@@ -97,8 +98,8 @@ def differing(before: Runs, after: Runs) -> list[str]:
 
 def _grounds(runs: Runs) -> dict[str, tuple[list[Statement], _Successor | None]]:
     """All that each memory follows from."""
-    newer = successors(runs)
-    return {id: (run, (newer[id], runs[newer[id]][0]) if id in newer else None) for id, run in runs.items()}
+    newer = {id: (runs[by][0].ends_for or by, runs[by][0]) for id, by in successors(runs).items()}
+    return {id: (run, newer.get(id)) for id, run in runs.items() if not run[0].ends_for}
 
 
 def successors(runs: Runs) -> dict[str, str]:
@@ -118,6 +119,20 @@ def _spares(following: Statement, run: list[Statement]) -> bool:
         following.forgotten_under_seal
         and following.claim == run[0].claim
         and any(stamp_ms(s.latest.arrival) <= (following.forgotten_at or 0) for s in run)
+    )
+
+
+def ending(chain: str, statement: Statement, memory_id: str) -> Statement:
+    """Ends a chain for a statement of another. It has the same sources, and so dies with it."""
+    return Statement(
+        # Nothing follows an event in its chain.
+        type="event",
+        content="(ended)",
+        summary="",
+        chain=chain,
+        claim=digest("ending", statement.claim),
+        sources=statement.sources,
+        ends_for=memory_id,
     )
 
 
@@ -146,13 +161,14 @@ def _memory(id: str, run: list[Statement], newer: _Successor | None) -> MemoryRe
 
 
 def status_at(memory: MemoryRecord, moment: int) -> MemoryStatus:
-    if (
-        memory.status == "current"
-        and memory.type == "task"
-        and memory.last_said_at < moment - TASK_LIFETIME_MS
-    ):
-        return "expired"
-    return memory.status
+    is_stale = memory.type == "task" and memory.last_said_at < moment - TASK_LIFETIME_MS
+    is_over = memory.until is not None and memory.until < earliest_day(moment)
+    return "expired" if memory.status == "current" and (is_stale or is_over) else memory.status
+
+
+def earliest_day(moment: int) -> date:
+    """The date in the last time zone. Every day before it is over for everybody."""
+    return from_ms(moment - DAY_MS // 2).date()
 
 
 def to_memory(memory: MemoryRecord) -> Memory:

@@ -12,6 +12,8 @@ METADATA_KEYS = 16
 # Every source of a memory or candidate repeats it, and a reply must still fit in a record.
 METADATA_BYTES = 4 * KIB
 RETENTION_DAYS = 36_500
+# They are paid for in most calls to the model.
+INSTRUCTIONS_BYTES = 2 * KIB
 
 BATCH_MESSAGES = 1000
 HTTP_BODY_BYTES = 32 * MIB

@@ -16,6 +16,7 @@ from backscroll.model.message import Message
 from backscroll.model.metadata import FittingMetadata
 from backscroll.model.wire import (
     Content,
+    Guidance,
     Name,
     OptionalLimit,
     OptionalMoment,
@@ -262,6 +263,8 @@ class Configure(Write[results.Configuration]):
     op = "configure"
     retention_days: RetentionDays | None = None
     """Erase what was said more than this many days ago. "default" takes the setting away."""
+    instructions: Guidance | None = None
+    """What a model should keep and leave out, in at most 2 KiB. "default" takes them away."""
 
 
 class ConfigureNamespace(Configure):

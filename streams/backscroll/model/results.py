@@ -48,6 +48,8 @@ class Configuration(Wire):
 
     retention_days: int | None = None
     """Null if messages are kept for ever."""
+    instructions: str | None = None
+    """What the operator has told extraction, if anything."""
 
 
 class RecallResult(Wire):

@@ -19,7 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, ErrorDetails
 
 from backscroll.model.errors import InvalidInput
-from backscroll.model.limits import CONTENT_BYTES, KIB, NAME_CHARACTERS, QUERY_BYTES
+from backscroll.model.limits import CONTENT_BYTES, INSTRUCTIONS_BYTES, KIB, NAME_CHARACTERS, QUERY_BYTES
 from backscroll.model.surrogates import well_formed
 
 # 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
@@ -170,4 +170,5 @@ Limit = Annotated[Moment, BeforeValidator(_through_the_day)]
 OptionalLimit = Annotated[OptionalMoment, BeforeValidator(_through_the_day)]
 Text = Annotated[str, _at_most(CONTENT_BYTES)]
 Content = Annotated[Text, AfterValidator(_filled)]
+Guidance = Annotated[str, _at_most(INSTRUCTIONS_BYTES), AfterValidator(_filled)]
 Query = Annotated[str, _at_most(QUERY_BYTES), AfterValidator(_filled)]

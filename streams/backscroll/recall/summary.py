@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from backscroll.memories.chain_store import chains_citing
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
-from backscroll.memories.versions import TASK_LIFETIME_MS, derive, status_at, version_runs
+from backscroll.memories.versions import TASK_LIFETIME_MS, memories_of, status_at, version_runs
 from backscroll.model.clock import from_ms, now_ms, sortable
 from backscroll.model.memory import MemoryType
 from backscroll.recall.markdown import LINE_CHARACTERS, Section, fitted, line
@@ -55,7 +55,8 @@ async def _memories(profile: ProfileContext, kind: MemoryType, limit: int, width
         descending=True,
     )
     lines = []
-    for memory in sorted(memories, key=lambda memory: -memory.last_said_at):
+    holding = (memory for memory in memories if status_at(memory, now_ms()) == "current")
+    for memory in sorted(holding, key=lambda memory: -memory.last_said_at):
         source = memory.sources[0]
         day = from_ms(memory.last_said_at, source.utc_offset).date()
         lines.append(line(f"- {day}{f' {source.author}' if source.author else ''}: {memory.content}", width))
@@ -88,7 +89,7 @@ async def _outdated(profile: ProfileContext, messages: Sequence[MessageRecord]) 
     """The messages that state something which has been replaced, or has expired."""
     ids: set[str] = set()
     for chain in await chains_citing(profile.records, (message.id for message in messages)):
-        for memory, run in zip(derive(chain), version_runs(chain).values(), strict=True):
+        for memory in memories_of(runs := version_runs(chain)):
             if status_at(memory, now_ms()) in ("superseded", "expired"):
-                ids.update(statement.latest.id for statement in run)
+                ids.update(statement.latest.id for statement in runs[memory.id])
     return ids

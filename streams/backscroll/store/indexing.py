@@ -134,6 +134,7 @@ def _index_memory(memory: MemoryRecord, document: Document) -> None:
         *map(tags.session, memory.sessions),
         *([tags.topic(memory.topic)] if memory.topic else []),
         *([tags.rule_chain(memory.rule_chain)] if memory.rule_chain else []),
+        *([tags.PLAN, *tags.until(memory.until)] if memory.until else []),
         *_awaits_vectors(memory),
         *{tag for source in memory.sources for tag in origin_tags(source)},
         *([tags.SEVERAL_SESSIONS] if len(memory.sessions) > 1 else []),

@@ -192,6 +192,8 @@ class Wording(Shape, kw_only=True):
     questions: tuple[str, ...] = ()
     about: tuple[date, date] | None = None
     """The first and last day that it speaks of."""
+    until: date | None = None
+    """The last day of a plan, after which it has expired."""
     chain: str
     """Statements of one chain replace each other in time order, unless they make the same claim."""
     claim: str
@@ -211,6 +213,8 @@ class Statement(Wording, kw_only=True):
     """So it takes nothing away from the same claim in other sessions."""
     begins: str = ""
     """In a chunk's result: the chain that it was put in because that was empty."""
+    ends_for: str = ""
+    """If set, it makes no memory, and only ends its chain for that memory of another chain."""
 
     @property
     def id(self) -> str:
@@ -440,6 +444,13 @@ class RetentionChange(Shape, kw_only=True):
     days: int | None = None
 
 
+class Instructions(Shape, kw_only=True):
+    """The operator's, for extraction. With no text, they were taken away."""
+
+    at: Stamp
+    text: str | None = None
+
+
 class NamespaceRecord(_Plain, kw_only=True):
     """In the catalog, under its name. It outlives its namespace, as the marker of the deletion."""
 
@@ -450,6 +461,7 @@ class NamespaceRecord(_Plain, kw_only=True):
     erasing: dict[str, Stamp] | None = None
     """The erasures of authors that are unfinished, by tag. None if there has never been one."""
     retention: tuple[RetentionChange, ...] = ()
+    instructions: Instructions | None = None
 
 
 class Progress(Shape, kw_only=True):
@@ -471,6 +483,7 @@ class ProfileRecord(_Plain, kw_only=True):
     """The format version that all its documents have reached."""
     migrated: Progress | None = None
     retention: tuple[RetentionChange, ...] = ()
+    instructions: Instructions | None = None
     empty: bool = False
     """It has only been configured. Otherwise `accepted` is when it was first sent a message."""
 

@@ -1,5 +1,6 @@
 """The tags that records are filtered by. They are part of the stored format."""
 
+from datetime import date
 from functools import lru_cache
 from typing import Literal
 
@@ -36,8 +37,12 @@ SEVERAL_SESSIONS = "sessions:several"
 """Memories of which a filter may hide a part."""
 MANY_SOURCES = "sources:many"
 """A memory that may have more sources than it lists, and so more authors and metadata than it has tags."""
+PLAN = "plan"
+"""A memory that expires on a date."""
 REVISED = "revised"
 """A chain in which one statement has replaced another, or any part of a long chain."""
+
+_FIRST_YEAR = 2000
 
 
 def session(session_id: str) -> str:
@@ -48,6 +53,20 @@ def session(session_id: str) -> str:
 def thread(session_id: str, thread_id: str | None) -> str:
     """A thread, or what is said in a session outside its threads."""
     return f"strand:{digest(session_id, thread_id)[:16]}"
+
+
+def until(day: date) -> list[str]:
+    """A plan's year, month and day, so that a few tags can name every day before another."""
+    return [f"until:{max(day.year, _FIRST_YEAR)}", f"until:{day.year}-{day.month}", f"until:{day}"]
+
+
+def until_before(day: date) -> list[str]:
+    """A plan that ends before the day has one of these."""
+    return [
+        *(f"until:{year}" for year in range(_FIRST_YEAR, day.year)),
+        *(f"until:{day.year}-{month}" for month in range(1, day.month)),
+        *(f"until:{day.replace(day=earlier)}" for earlier in range(1, day.day)),
+    ]
 
 
 def follows(message_id: str) -> str:

@@ -4,6 +4,7 @@ from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.paging import cut_page, from_cursor
 from backscroll.lifecycle.erase import erase
 from backscroll.memories.catalog import create_namespace
+from backscroll.memories.instructions import after_deletion
 from backscroll.model import requests
 from backscroll.model.clock import from_ms, stamp_ms
 from backscroll.model.errors import AlreadyExists, NotFound
@@ -33,7 +34,8 @@ async def delete(call: Call, _: requests.DeleteNamespace) -> Done:
 
     def mark(name: str, stored: NamespaceRecord | None) -> NamespaceRecord | None:
         record = stored or NamespaceRecord(id=name, exists=False)
-        return record.replace(erased_until=stamp) if record.erased_until < stamp else None
+        left = after_deletion(record.instructions, stamp)
+        return record.replace(erased_until=stamp, instructions=left) if record.erased_until < stamp else None
 
     # Marked even if it is unknown: the write that creates it may be waiting on another partition.
     await catalog.update(NamespaceRecord, [call.profile.ref.namespace], mark)

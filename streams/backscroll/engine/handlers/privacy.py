@@ -1,15 +1,17 @@
-"""Erasing a person and setting retention, in a profile or in a whole namespace."""
+"""Erasing a person and changing the settings, in a profile or in a whole namespace."""
 
 from backscroll.engine.dispatch import Call, handles
 from backscroll.engine.upkeep import profiles_tagged
 from backscroll.lifecycle.erase_author import erase_author, erase_author_in_namespace
+from backscroll.lifecycle.instruct import set_instructions, set_namespace_instructions
 from backscroll.lifecycle.retain import set_namespace_retention, set_retention
+from backscroll.memories.instructions import instructions_of
 from backscroll.memories.markers import read_markers
 from backscroll.memories.retention import retention_of
 from backscroll.model.requests import Configure, ConfigureNamespace, DeleteAuthor, DeleteAuthorInNamespace
 from backscroll.model.results import Changed, Configuration
 from backscroll.store import tags
-from backscroll.store.records import NamespaceRecord, RetentionChange
+from backscroll.store.records import Instructions, NamespaceRecord, RetentionChange
 
 
 @handles(DeleteAuthor)
@@ -34,7 +36,10 @@ async def configure(call: Call, request: Configure) -> Configuration:
         # A read decides by a search whether it has anything to hide.
         await call.profile.refresh()
         call.profile.wake("mend")
-    return Configuration(retention_days=(await read_markers(call.profile)).retention.days)
+    if instructions := _instructions(call, request):
+        await set_instructions(call.profile, instructions)
+    markers = await read_markers(call.profile)
+    return Configuration(retention_days=markers.retention.days, instructions=markers.instructions)
 
 
 @handles(ConfigureNamespace)
@@ -45,7 +50,18 @@ async def configure_namespace(call: Call, request: ConfigureNamespace) -> Config
         await catalog.scope.refresh()
         async for ref in profiles_tagged(catalog, tags.namespace(name)):
             call.stages.recover.wake(ref)
-    return Configuration(retention_days=retention_of(None, await catalog.one(NamespaceRecord, name), "").days)
+    if instructions := _instructions(call, request):
+        await set_namespace_instructions(call.profile, instructions)
+    namespace = await catalog.one(NamespaceRecord, name)
+    return Configuration(
+        retention_days=retention_of(None, namespace, "").days,
+        instructions=instructions_of(None, namespace, ""),
+    )
+
+
+def _instructions(call: Call, request: Configure) -> Instructions | None:
+    text = request.instructions
+    return None if text is None else Instructions(at=call.stamp, text=None if text == "default" else text)
 
 
 def _change(call: Call, request: Configure) -> RetentionChange | None:

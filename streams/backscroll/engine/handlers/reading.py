@@ -88,7 +88,7 @@ async def list_memories(call: Call, request: List) -> MemoryPage:
         size=request.limit + 1,
     )
     async for page in pages:
-        # Whether a task has expired is known only when it is read.
+        # Whether a task or a plan has expired is known only when it is read.
         read = [(record.position, to_memory(record)) for record in page]
         found += [(position, memory) for position, memory in read if request.status in ("all", memory.status)]
         if len(found) > request.limit:
@@ -96,12 +96,12 @@ async def list_memories(call: Call, request: List) -> MemoryPage:
     return _page(found, request.limit)
 
 
-def _filters(request: List) -> list[str]:
-    filters = [tags.memory_type(request.type)] if request.type else []
+def _filters(request: List) -> list[str | list[str]]:
+    filters: list[str | list[str]] = [tags.memory_type(request.type)] if request.type else []
     if request.session_id:
         filters.append(tags.session(request.session_id))
     if request.status == "expired":
-        filters += [tags.status("current"), tags.memory_type("task")]
+        filters += [tags.status("current"), [tags.memory_type("task"), tags.PLAN]]
     elif request.status != "all":
         filters.append(tags.status(request.status))
     return filters

@@ -128,6 +128,6 @@ async def _look(call: Call, source_id: str) -> MemoryRecord | None:
     await call.profile.refresh()
     for chain in await chains_citing(records, [source_id]):
         for id, run in version_runs(chain).items():
-            if any(cited.id == source_id for statement in run for cited in statement.sources):
+            if not run[0].ends_for and any(cited.id == source_id for s in run for cited in s.sources):
                 return await records.one(MemoryRecord, id)
     return None

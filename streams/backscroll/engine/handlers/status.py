@@ -10,7 +10,7 @@ from backscroll.lifecycle.migrate import is_outdated, migrate_if_quick
 from backscroll.lifecycle.propagate import retry_chunks
 from backscroll.lifecycle.recover import untagged_work
 from backscroll.memories.markers import mark_flushed, read_markers
-from backscroll.memories.versions import TASK_LIFETIME_MS
+from backscroll.memories.versions import TASK_LIFETIME_MS, earliest_day
 from backscroll.model.clock import STAMP_PATTERN, now_ms, sortable, stamp_ms
 from backscroll.model.errors import explain
 from backscroll.model.ids import ProfileRef
@@ -83,14 +83,18 @@ async def status(call: Call, request: GetStatus) -> Status:
             Where(
                 "memory", [current, tags.memory_type("task")], before=sortable(now_ms() - TASK_LIFETIME_MS)
             ),
+            Where("memory", [current, tags.PLAN]),
             Where("chunk", [tags.FAILED]),
             *(Where(kind, [_DUE], accepted_until=request.until) for kind in _WORKED_ON),
             *untagged_work(markers, flushed),
         ]
     )
-    (messages, memories, expired, failed, *pending), (problem, blocked) = await asyncio.gather(
+    (messages, memories, expired, plans, failed, *pending), (problem, blocked) = await asyncio.gather(
         counting, _trouble(call, request)
     )
+    if plans:
+        over = Where("memory", [current, tags.until_before(earliest_day(now_ms()))])
+        expired += (await profile.records.scope.count([over]))[0]
     return Status(
         messages=messages,
         memories=memories - expired,

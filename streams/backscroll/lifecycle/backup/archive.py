@@ -161,6 +161,8 @@ class ArchivedStatement(Wire):
     questions: Annotated[tuple[Line, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
     lenders: tuple[Name, ...] = ()
     about: tuple[date, date] | None = None
+    until: date | None = None
+    ends_for: Id | None = None
     sources: Annotated[tuple[Cited, ...], Field(min_length=1)]
     forgotten_at: Moment | None = None
     forgotten_under_seal: bool = False

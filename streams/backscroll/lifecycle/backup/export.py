@@ -8,7 +8,7 @@ from backscroll.memories.chain_store import read_excerpts
 from backscroll.memories.chains import is_supported
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import PROFILE, live_messages, read_markers
-from backscroll.memories.versions import derive, to_memory, version_runs
+from backscroll.memories.versions import memories_of, to_memory, version_runs
 from backscroll.model.clock import Stamp, from_ms
 from backscroll.store.records import (
     ChainRecord,
@@ -140,8 +140,12 @@ def _chain(chain: ChainRecord) -> list[archive.Entry]:
     found: list[archive.Entry] = [
         archive.Chain(id=chain.id, retired=tuple(sorted(chain.retired)), merged=merged)
     ]
-    for memory, run in zip(derive(chain), version_runs(chain).values(), strict=True):
-        found += [archive.ArchivedMemory(**dict(to_memory(memory)), chain=chain.id), *map(_statement, run)]
+    runs = version_runs(chain)
+    memories = {memory.id: memory for memory in memories_of(runs)}
+    for id, run in runs.items():
+        if id in memories:
+            found.append(archive.ArchivedMemory(**dict(to_memory(memories[id])), chain=chain.id))
+        found += map(_statement, run)
     return found if chain.statements or chain.retired or merged else []
 
 
@@ -157,6 +161,8 @@ def _statement(statement: Statement) -> archive.ArchivedStatement:
         questions=statement.questions,
         lenders=statement.lenders,
         about=statement.about,
+        until=statement.until,
+        ends_for=statement.ends_for or None,
         sources=tuple(archive.Cited(id=s.id, revision=s.revision, span=s.span) for s in statement.sources),
         forgotten_at=None if statement.forgotten_at is None else from_ms(statement.forgotten_at),
         forgotten_under_seal=statement.forgotten_under_seal,

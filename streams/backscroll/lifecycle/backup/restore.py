@@ -237,7 +237,8 @@ def _came_along(source: archive.Cited, messages: Mapping[str, MessageRecord]) ->
 
 def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageRecord]) -> Statement:
     return Statement(
-        **entry.model_dump(by_alias=False, include={"chain", "claim", "type", "topic", "about"}),
+        **entry.model_dump(by_alias=False, include={"chain", "claim", "type", "topic", "about", "until"}),
+        ends_for=entry.ends_for or "",
         content=mask_secrets(entry.content),
         summary=mask_secrets(entry.summary),
         rule_chain=entry.rule_chain or "",

@@ -10,7 +10,9 @@ from backscroll.store.records import MessageRecord, Statement, overlap
 def as_directed(statements: Sequence[Statement], messages: Mapping[str, MessageRecord]) -> list[Statement]:
     """A chunk's statements, each with the type and in the chain that was asked for, if any was."""
     return [
-        _of_note(statement, note)
+        statement
+        if statement.ends_for
+        else _of_note(statement, note)
         if (note := messages[statement.latest.id]).memory_type or note.replaces
         else _still_replaced(statement, statements, messages)
         for statement in statements
@@ -26,7 +28,7 @@ def _of_note(statement: Statement, note: MessageRecord) -> Statement:
     # By its own words: a restatement of some other memory would be shown in that one's words and type.
     claim = statements_in(note)[0].claim
     if note.memory_type and note.memory_type != statement.type:
-        statement = statement.replace(type=note.memory_type, claim=claim)
+        statement = statement.replace(type=note.memory_type, claim=claim, until=None)
         if statement.type in ("event", "task"):
             undated = statement.type == "event" and not statement.about
             chain = digest(statement.type, claim, str(note.said.date()) if undated else None)

@@ -9,16 +9,18 @@ from backscroll.inference.chat import ChatModel
 from backscroll.inference.embedder import Embedder
 from backscroll.inference.errors import BadReply, ModelDown, ModelMisconfigured
 from backscroll.memories.context import ProfileContext
+from backscroll.memories.markers import read_markers
 from backscroll.pipeline.classify import neighbours
 from backscroll.pipeline.classify.chain_assigner import ChainAssigner
 from backscroll.pipeline.classify.labels import CLASSIFY, Labels
 from backscroll.pipeline.classify.lending import with_lenders
 from backscroll.pipeline.classify.rule_chains import joined_to_modelled
-from backscroll.pipeline.extract import detail_pass
+from backscroll.pipeline.extract import detail_pass, full_pass
+from backscroll.pipeline.extract.asking import Ask, instructed
 from backscroll.pipeline.extract.by_rules import statements_in
 from backscroll.pipeline.extract.extractor import ChunkMessages
-from backscroll.pipeline.extract.finding import Finding, merged
-from backscroll.pipeline.extract.full_pass import FULL_PASS, read
+from backscroll.pipeline.extract.finding import Finding
+from backscroll.pipeline.extract.merge import merged
 from backscroll.pipeline.extract.transcript import Line, Transcript, stretches, transcribe
 from backscroll.pipeline.verify.grounding import grounded
 from backscroll.pipeline.verify.verifier import verify
@@ -26,12 +28,11 @@ from backscroll.pipeline.window import CHUNK_CHARACTERS
 from backscroll.store import tags
 from backscroll.store.interface import Where
 from backscroll.store.records import MessageRecord, Statement
-from backscroll.tasks import together
 
 # Someone waits for a `remember`, which is one call to a recall's two. After that, the rules classify it.
 REMEMBER_SHARE = 0.5
 
-_FILING = ("type", "summary", "topic", "questions", "chain", "rule_chain")
+_FILING = ("type", "summary", "topic", "questions", "until", "chain", "rule_chain")
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +55,11 @@ class ModelExtractor:
         transcript = await asyncio.to_thread(transcribe, chunk)
         session = Where("message", [tags.SAID, tags.session(first.session_id)])
         detailed = (await profile.records.scope.count([session]))[0] >= detail_pass.SESSION_MESSAGES
+        ask = instructed(self._chat, (await read_markers(profile)).instructions)
         findings: list[Finding] = []
         # More than one only for a message that is larger than a chunk.
         for lines in stretches(transcript.own, CHUNK_CHARACTERS):
-            findings += await self._findings(transcript, lines, detailed=detailed)
+            findings += await _findings(ask, transcript, lines, detailed=detailed)
         return merged(findings)
 
     async def classify(self, profile: ProfileContext, extracted: Extracted) -> Sequence[Statement]:
@@ -66,17 +68,6 @@ class ModelExtractor:
         return await ChainAssigner(profile, self._embedder, partial(self._chat.ask, CLASSIFY)).assign(
             extracted
         )
-
-    async def _findings(
-        self, transcript: Transcript, lines: Sequence[Line], *, detailed: bool
-    ) -> list[Finding]:
-        windows = detail_pass.windows(lines) if detailed else []
-        passes = await together(
-            read(self._chat, FULL_PASS, transcript, lines),
-            *(read(self._chat, detail_pass.DETAIL_PASS, transcript, window) for window in windows),
-        )
-        verified = await verify(self._chat, transcript, merged(f for found in passes for f in found))
-        return await asyncio.to_thread(lambda: [kept for f in verified if (kept := grounded(f, transcript))])
 
     async def _classify_note(self, profile: ProfileContext, note: MessageRecord) -> Sequence[Statement]:
         (by_rule,) = statements_in(note)
@@ -97,3 +88,13 @@ class ModelExtractor:
         except (ModelDown, ModelMisconfigured, BadReply, TimeoutError) as error:
             log.warning("remembered without the model: %s", str(error) or "it did not answer in time")
         return await joined_to_modelled(profile, [by_rule])
+
+
+async def _findings(
+    ask: Ask, transcript: Transcript, lines: Sequence[Line], *, detailed: bool
+) -> list[Finding]:
+    found = await full_pass.read(ask, transcript, lines)
+    if detailed:
+        found += await detail_pass.read(ask, transcript, lines, found)
+    verified = await verify(ask, transcript, await asyncio.to_thread(merged, found))
+    return await asyncio.to_thread(lambda: [kept for f in verified if (kept := grounded(f, transcript))])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from backscroll.language.terms import normalised, query_terms
+from backscroll.language.terms import query_terms
 from backscroll.pipeline.extract.transcript import Line
 from backscroll.store.records import Citation, MessageRecord
 
@@ -47,11 +47,3 @@ def located(content: str, numbers: Iterable[int], shown: Sequence[Line]) -> Find
         shared = [len(terms.intersection(query_terms(line.text))) for line in shown]
         lines = [shown[shared.index(max(shared))]] if max(shared) >= _TERMS_TO_RELOCATE else []
     return Finding(content, lines) if content and lines else None
-
-
-def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """In the order said, and each wording of a message once."""
-    distinct: dict[tuple[str, str], Finding] = {}
-    for finding in findings:
-        distinct.setdefault((normalised(finding.content), finding.message.id), finding)
-    return sorted(distinct.values(), key=lambda finding: (finding.message.order, finding.lines[-1].number))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import field_validator
 
-from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply
+from backscroll.pipeline.extract.asking import Ask
 from backscroll.pipeline.extract.batches import work_through
 from backscroll.pipeline.extract.finding import Finding, located
 from backscroll.pipeline.extract.transcript import FORMAT, Line, Transcript, render
@@ -29,64 +29,59 @@ class Findings(Reply):
 
 
 WRITING = """\
-Write each memory like this:
-- One self-contained sentence about one thing. Things that could change separately get a memory each.
-- In the language of the lines it comes from. Never translate.
-- With names for "I", "you", "he" and "it". A speaker with no name is "the user" or "the assistant".
-- About the right person: "Bo says he hates jazz", typed by Ana, is about Bo ("According to Ana, Bo ...").
-- With numbers, names and identifiers exactly as typed. Never calculate or convert.
-- With the bracketed date in place of words like "yesterday". Work out no date yourself. If such words have \
-no bracket, keep them and add "(said on <the day>)".
-- `lines` holds the numbers of the lines that state it, and no others. Lines in <earlier> have been dealt \
-with: cite one only together with a line of <transcript> that needs it.
+Write each memory:
+- as one self-contained sentence about one thing. Things that could change separately get a memory each
+- in the language of its lines. Never translate
+- with names for "I", "you", "he" and "it". A speaker with no name is "the user" or "the assistant"
+- about the right person: "Bo says he hates jazz", typed by Ana, is "According to Ana, Bo ..."
+- with numbers, names and identifiers exactly as typed. Never calculate or convert
+- with the bracketed date for words like "yesterday". With no bracket, keep them and add "(said on <the day>)"
+- with `lines`: only those that state it
 
-Reply with JSON only: {"memories": [{"lines": [4, 5], "content": "..."}]}. An empty list is a good answer \
-when there is nothing to keep."""
+Reply with JSON only: {"memories": [{"lines": [4, 5], "content": "..."}]}. The list may be empty."""
 
 FULL_PASS = Prompt(
     "extract",
     Findings,
     f"""\
 You keep the long-term memory of a chat. From <transcript>, write down what someone would want to know weeks \
-later.
+later. <earlier> has been dealt with: cite it only with a line of <transcript> that needs it.
 
 {FORMAT}
 
 Keep:
-- facts about people, their work and their things: who they are, what they have, use, like, want, consider \
-doing and think of things and of each other
-- decisions, and standing instructions or preferences
-- things that happened or are planned, with when, where, who with and why
-- tasks that someone has taken on or is waiting for
-- changes: what ended or was replaced, and what holds now
-- problems that someone has, their causes, and the advice that people gave them, as advice
+- facts about people, their work and things: who they are, what they have, use, like, want, consider and think
+- decisions, standing instructions, and tasks that someone has taken on or awaits
+- what happened or is planned, with when, where, who with and why
+- changes: what ended, and what holds now
+- problems, their causes, and concrete advice that people gave, as advice
 
 Leave out:
-- greetings, thanks, jokes, status pings and other chatter
-- questions, mere proposals and what-ifs ("Should we use X?", "If we had X ..."). Do keep a fact that a \
-question states in passing, and a proposal once it is agreed
-- an assistant's advice, explanations, examples and code, and whatever it repeats about the user. Do keep \
-what it did, undertook or says of its own life
+- greetings, thanks, jokes and other chatter. Praise, sympathy and encouragement ("keep going") are not advice
+- questions, proposals and what-ifs. Do keep a fact that a question states, and a proposal once agreed
+- an assistant's advice, explanations and code, and what it repeats about the user. Do keep what it did, \
+undertook or says of its own life
 
 {WRITING}""",
 )
 
 
-async def read(
-    chat: ChatModel, prompt: Prompt[Findings], transcript: Transcript, lines: Sequence[Line]
-) -> list[Finding]:
-    """What one of the two passes finds in a stretch of lines."""
+async def read(ask: Ask, transcript: Transcript, lines: Sequence[Line]) -> list[Finding]:
     findings: list[Finding] = []
 
     async def step(batch: Sequence[Line]) -> int:
         earlier = transcript.before(batch[0])
         sections = [render("earlier", earlier)] if earlier else []
-        reply = await chat.ask(prompt, "\n".join([*sections, render("transcript", batch)]))
-        for found in reply.memories:
-            finding = located(found.content, found.lines, [*earlier, *batch])
-            if finding and finding.lines[-1].number >= batch[0].number:
-                findings.append(finding)
+        reply = await ask(FULL_PASS, "\n".join([*sections, render("transcript", batch)]))
+        findings.extend(about(batch, reply, [*earlier, *batch]))
         return len(batch)
 
     await work_through(lines, len(lines), step)
     return findings
+
+
+def about(asked: Sequence[Line], reply: Findings, shown: Sequence[Line]) -> list[Finding]:
+    """Without those that rest only on lines that were shown as context."""
+    numbers = {line.number for line in asked}
+    findings = (located(found.content, found.lines, shown) for found in reply.memories)
+    return [f for f in findings if f and any(line.number in numbers for line in f.lines)]

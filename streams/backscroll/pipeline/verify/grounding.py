@@ -26,7 +26,8 @@ _PLAIN_WORD = re.compile(r"(?<![\w./-])[a-z]+(?![\w/-])")
 _ONE_WORD = re.compile(r"\W*[A-Za-z_]*\W*")
 _WHAT_IF = re.compile(r"(?:what )?if\b.*(?:\b(?:would|could|might)|['’]d)\b.*", re.IGNORECASE)
 _PROMPT_MARKUP = re.compile(
-    r"\((?:user|assistant|system)\):|</(?:transcript|earlier|candidates|known|new)>", re.IGNORECASE
+    r"\((?:user|assistant|system)\):|</(?:transcript|earlier|noted|check|candidates|known|new)>",
+    re.IGNORECASE,
 )
 
 

@@ -6,11 +6,11 @@ from typing import Literal
 from pydantic import Field
 
 from backscroll import metrics
-from backscroll.inference.chat import ChatModel
 from backscroll.inference.prompt import Prompt, Reply, quoted, section
+from backscroll.pipeline.extract.asking import Ask
 from backscroll.pipeline.extract.batches import work_through
 from backscroll.pipeline.extract.finding import Finding, located
-from backscroll.pipeline.extract.transcript import FORMAT, Transcript, render
+from backscroll.pipeline.extract.transcript import FORMAT, NEARBY_CHARACTERS, Transcript, render
 from backscroll.pipeline.verify.grounding import doubts
 
 BATCH_FINDINGS = 60
@@ -36,38 +36,31 @@ You check candidate memories against the chat they were taken from.
 
 {FORMAT}
 
-Ask eight questions of each candidate:
-- person: is it about the right person?
-- thing: is it about the right thing?
-- place: is the place right?
-- time: is the time right?
-- organisation: is the organisation right?
-- complete: is nothing essential missing, so that it makes sense alone?
-- relation: is who did what to whom right?
-- inference: do its lines bear out all of it? A question, suggestion, joke or what-if does not make a thing \
-so.
+Ask eight questions of each. Are the person, thing, place, time and organisation right? Is it complete, so \
+that it makes sense alone? Is the relation (who did what to whom) right? Do its lines bear out every \
+inference? A question, suggestion, joke or what-if does not make a thing so, and encouragement is not advice.
 
-List under `failed` the questions it fails, then give a verdict:
+List under `failed` those it fails, then give a verdict:
 - "pass": it is right as it stands.
-- "correct": it can be put right. Give the new `content` and all its `lines`. Keep the language of those \
-lines, and use only numbers and dates that they hold or the day they were said. A "note:" after a candidate \
-names a fault: correct it or drop it.
-- "drop": it is unsupported, or mere chatter, or another candidate that you keep says all that it says.
+- "correct": give the new `content` and all its `lines`, in their language, with only their numbers and \
+dates or the day they were said. A "note:" names a fault: correct it or drop it.
+- "drop": it is unsupported, chatter, or a repeat. Keep single facts: drop a sentence that joins them, or \
+correct it to what it adds.
 
 Reply with JSON only, one verdict for every candidate, in order:
-{{"verdicts": [{{"n": 1, "failed": [], "verdict": "pass", "content": null, "lines": []}}, {{"n": 2, \
-"failed": ["person"], "verdict": "correct", "content": "...", "lines": [7]}}]}}""",
+{{"verdicts": [{{"n": 1, "verdict": "pass"}}, {{"n": 2, "failed": ["person"], "verdict": "correct", \
+"content": "...", "lines": [7]}}]}}""",
 )
 
 
-async def verify(chat: ChatModel, transcript: Transcript, findings: Sequence[Finding]) -> list[Finding]:
+async def verify(ask: Ask, transcript: Transcript, findings: Sequence[Finding]) -> list[Finding]:
     """Those that passed, and those that were corrected."""
     kept: list[Finding | None] = []
 
     async def step(batch: Sequence[Finding]) -> int:
-        shown = transcript.around(line for finding in batch for line in finding.lines)
+        shown = transcript.around((line for finding in batch for line in finding.lines), NEARBY_CHARACTERS)
         candidates = [_candidate(n, finding) for n, finding in enumerate(batch, 1)]
-        reply = await chat.ask(VERIFY, f"{render('transcript', shown)}\n{section('candidates', candidates)}")
+        reply = await ask(VERIFY, f"{render('transcript', shown)}\n{section('candidates', candidates)}")
         verdicts = {verdict.n: verdict for verdict in reply.verdicts}
         for n, finding in enumerate(batch, 1):
             match verdicts.get(n):
