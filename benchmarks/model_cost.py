@@ -17,11 +17,12 @@ from pathlib import Path
 from backscroll import Client
 from backscroll.client.embedded import EmbeddedTransport
 from backscroll.settings import Settings
-from benchmarks.replay import NEVER
 from infra.harness.model_script import lines
 from infra.harness.model_server import ANY, Call, ModelServer
 from infra.harness.recording import Recording, Reply, read_lines
 
+NEVER = 86_400
+INGESTION = ("extract", "detail", "verify", "classify")
 QUESTIONS = 20
 MEMORABLE_WORDS = 8
 CREDIT = "The figures in docs/models.md use LoCoMo (Maharana et al., ACL 2024; CC BY-NC 4.0)."
@@ -37,9 +38,17 @@ def characters(call: Call) -> int:
     return len(call.instructions) + len(call.text) + len(json.dumps(call.body.get("response_format", "")))
 
 
-def print_cost(name: str, calls: Sequence[Call], count: int, unit: str) -> None:
+def cost_line(name: str, calls: Sequence[Call], count: int, unit: str) -> str:
     size = sum(map(characters, calls))
-    print(f"  {name:<10} {len(calls) / count:6.3f} calls {size / count:7.0f} prompt characters per {unit}")
+    return f"  {name:<10} {len(calls) / count:6.3f} calls {size / count:7.0f} prompt characters per {unit}"
+
+
+def cost_of(calls: Sequence[Call], messages: int) -> list[str]:
+    """By stage of ingestion, and in all."""
+    stages = {stage: [call for call in calls if call.stage == stage] for stage in INGESTION}
+    return [
+        cost_line(name, made, messages, "message") for name, made in (stages | {"ingestion": calls}).items()
+    ]
 
 
 async def measure(folder: Path) -> None:
@@ -60,10 +69,8 @@ async def measure(folder: Path) -> None:
     print(
         f"{folder.name}: {len(messages)} messages, {status.memories} memories, {status.failed} chunks failed"
     )
-    for stage in ("extract", "detail", "verify", "classify"):
-        print_cost(stage, [call for call in ingestion if call.stage == stage], len(messages), "message")
-    print_cost("ingestion", ingestion, len(messages), "message")
-    print_cost("recall", model.calls[len(ingestion) :], max(len(questions), 1), "question")
+    print(*cost_of(ingestion, len(messages)), sep="\n")
+    print(cost_line("recall", model.calls[len(ingestion) :], max(len(questions), 1), "question"))
 
 
 def main() -> None:
