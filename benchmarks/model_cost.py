@@ -9,13 +9,17 @@ steps cost more the more a model finds, so it makes a memory of every sentence o
 
 import argparse
 import asyncio
+import itertools
 import json
+import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from backscroll import Client
 from backscroll.client.embedded import EmbeddedTransport
+from backscroll.pipeline.window import WindowPolicy
 from backscroll.settings import Settings
 from infra.harness.model_script import lines
 from infra.harness.model_server import ANY, Call, ModelServer
@@ -26,6 +30,8 @@ INGESTION = ("extract", "detail", "verify", "classify")
 QUESTIONS = 20
 MEMORABLE_WORDS = 8
 CREDIT = "The figures in docs/models.md use LoCoMo (Maharana et al., ACL 2024; CC BY-NC 4.0)."
+
+Message = dict[str, Any]
 
 
 def talkative(call: Call) -> Reply:
@@ -51,8 +57,24 @@ def cost_of(calls: Sequence[Call], messages: int) -> list[str]:
     ]
 
 
-async def measure(folder: Path) -> None:
-    messages = read_lines(folder / "messages.jsonl")
+def windows(messages: list[Message], policy: WindowPolicy, mean_seconds: float) -> Iterator[list[Message]]:
+    """As they would close if the messages arrived at random, that far apart on average."""
+    gaps = random.Random(0)
+    for _, session in itertools.groupby(messages, key=lambda message: message.get("sessionId")):
+        window: list[Message] = []
+        first = last = 0
+        for message in session:
+            now = last + round(gaps.expovariate(1 / mean_seconds) * 1000)
+            if window and now >= policy.closes(first, last):
+                yield window
+                window = []
+            first, last = first if window else now, now
+            window.append(message)
+        yield window
+
+
+async def measure(folder: Path, every: float | None, limit: int | None) -> None:
+    messages = read_lines(folder / "messages.jsonl")[:limit]
     questions = read_lines(folder / "questions.jsonl")[:QUESTIONS]
     with ModelServer() as model, tempfile.TemporaryDirectory() as home:
         if (folder / "replies.jsonl").exists():
@@ -60,9 +82,12 @@ async def measure(folder: Path) -> None:
             model.always(ANY, lambda call: recording.adapted(call.stage, call.text))
         else:
             model.always("extract", talkative)
-        async with Client(EmbeddedTransport(Settings.load(home=Path(home), **model.settings))) as client:
+        settings = Settings.load(home=Path(home), **model.settings)
+        policy = WindowPolicy.of(settings, modelled=True)
+        async with Client(EmbeddedTransport(settings)) as client:
             profile = client.profile("cost")
-            await profile.ingest(messages, timeout=NEVER)
+            for window in windows(messages, policy, every) if every else [messages]:
+                await profile.ingest(window, timeout=NEVER)
             status, ingestion = await profile.status(), list(model.calls)
             for question in questions:
                 await profile.recall(question["question"])
@@ -76,10 +101,13 @@ async def measure(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+")
-    for folder in parser.parse_args().folders:
+    parser.add_argument("--every", type=float, metavar="SECONDS", help="as a live chat, on a simulated clock")
+    parser.add_argument("--messages", type=int, metavar="N", help="only the first N")
+    arguments = parser.parse_args()
+    for folder in arguments.folders:
         if not (folder / "messages.jsonl").is_file():
             parser.error(f"{folder} holds no messages.jsonl")
-        asyncio.run(measure(folder))
+        asyncio.run(measure(folder, arguments.every, arguments.messages))
     print(CREDIT)
 
 

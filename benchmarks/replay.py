@@ -151,7 +151,7 @@ async def run(folder: Path, work: Path, *, loose: bool = False, ahead: bool = Fa
     replay = Replay(work, loose=loose, ahead=ahead)
     with ModelServer() as model:
         model.always(ANY, replay)
-        settings = Settings.load(home=work / "store", **model.settings, **patient)
+        settings = Settings.load(home=work / "store", consolidation_calls=0, **model.settings, **patient)
         await store_in_chunks(settings, messages)
         chat = ChatModel(AHEAD, settings)
         extract = classifying_ahead(chat) if ahead else ModelExtractor.extract

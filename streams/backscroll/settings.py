@@ -54,7 +54,9 @@ class Settings(BaseSettings):
 
     # Windows and recall
     window_idle_seconds: PositiveFloat | None = None
-    window_age_seconds: PositiveFloat = 300
+    window_age_seconds: PositiveFloat = 900
+    consolidation_idle_seconds: PositiveFloat = 1800
+    consolidation_calls: Annotated[int, Field(ge=0)] = 10
     recall_timeout: PositiveFloat = 20
     answer_tokens: PositiveInt = 2000
 

@@ -24,7 +24,7 @@ from backscroll.engine import Engine, Outcome, Write
 from backscroll.engine.scheduler import Work
 from backscroll.kafka.outbox import announced_chunks
 from backscroll.kafka.topics import Topics
-from backscroll.lifecycle.consolidate import by_meaning
+from backscroll.lifecycle.consolidate_idle import Consolidator
 from backscroll.lifecycle.recover import finish_interrupted_changes
 from backscroll.memories.context import ProfileContext
 from backscroll.model.ids import ProfileRef
@@ -115,8 +115,8 @@ def declare_ingest(app: App, topics: Topics, engine: Engine, server: WriteServer
 
     @app.task  # type: ignore[untyped-decorator]
     async def consolidate() -> None:
-        """Has the model merge restatements, for the profiles that asked."""
-        await stages.consolidate.run(partial(by_meaning, services.writer, services.embedder))
+        """Has the model merge restatements, for the profiles that asked or have gone quiet."""
+        await stages.consolidate.run(Consolidator(services.writer, services.embedder, services.settings).step)
 
     @app.task  # type: ignore[untyped-decorator]
     async def purge() -> None:

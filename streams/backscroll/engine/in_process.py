@@ -9,7 +9,7 @@ from backscroll.engine.core import Engine, Write
 from backscroll.engine.dispatch import Outcome
 from backscroll.engine.scheduler import Work
 from backscroll.engine.upkeep import keep_up
-from backscroll.lifecycle.consolidate import by_meaning
+from backscroll.lifecycle.consolidate_idle import Consolidator
 from backscroll.lifecycle.recover import finish_interrupted_changes
 from backscroll.memories.context import ProfileContext
 from backscroll.model.errors import Unavailable
@@ -58,7 +58,7 @@ async def run_later_stages(engine: Engine) -> None:
         stages.window.run(window),
         stages.extract.run(extract),
         stages.embed.run(partial(embed_records, services.embedder)),
-        stages.consolidate.run(partial(by_meaning, services.writer, services.embedder)),
+        stages.consolidate.run(Consolidator(services.writer, services.embedder, services.settings).step),
         stages.recover.run(finish_interrupted_changes),
         keep_up(stages),
     )

@@ -23,9 +23,6 @@ from backscroll.store.interface import CATALOG
 from backscroll.store.records import ProfileRecord
 from backscroll.store.tags import Stage
 
-# With no model a short chunk costs nothing, so there is little reason to wait for more.
-IDLE_SECONDS_WITH_MODEL = 30
-IDLE_SECONDS_WITHOUT = 1
 # Lets a stream of messages share one look at the open windows.
 WINDOW_LINGER_SECONDS = 0.5
 
@@ -48,10 +45,7 @@ class Stages:
         """True if nobody but this engine does the work."""
 
         settings, extractor = services.settings, services.extractor
-        idle = IDLE_SECONDS_WITH_MODEL if extractor.modelled else IDLE_SECONDS_WITHOUT
-        self.window_policy = WindowPolicy(
-            settings.window_idle_seconds or idle, settings.window_age_seconds, extractor.modelled
-        )
+        self.window_policy = WindowPolicy.of(settings, modelled=extractor.modelled)
         self.imports = BulkImports()
         self.window = FairScheduler[None](
             "window", self.profile, WINDOW_WIDTH, linger=WINDOW_LINGER_SECONDS, hold=self.imports.hold

@@ -29,7 +29,7 @@ LEAST_COSINE = 0.6
 log = logging.getLogger(__name__)
 
 _MARKER = "consolidation"
-_MERGEABLE = (tags.status("current"), [tags.memory_type(name) for name in ("fact", "instruction", "task")])
+MERGEABLE = (tags.status("current"), [tags.memory_type(name) for name in ("fact", "instruction", "task")])
 
 
 async def by_wording(profile: ProfileContext, stamp: Stamp, *, then_by_meaning: bool) -> int:
@@ -84,9 +84,8 @@ async def by_meaning(
             async for page in _candidates(profile, marker.reached or None, BATCH_MEMORIES):
                 if chat is None:
                     break
-                pairs = await _near_pairs(profile, embedder, page)
-                same = await confirmed(chat, pairs) if pairs else []
-                count = sum([bool(await _merge(profile, pair, marker.accepted)) for pair in same])
+                pairs = await near_pairs(profile, embedder, page)
+                count = await merge_confirmed(chat, profile, pairs, marker.accepted)
                 marker = marker.replace(reached=page[-1].position, merged=marker.merged + count)
                 await _note_progress(profile, marker)
             else:
@@ -97,6 +96,14 @@ async def by_meaning(
             marker = marker.replace(problem=explain(error))
         await _note_progress(profile, marker.replace(awaits_model=False))
         await profile.refresh()
+
+
+async def merge_confirmed(
+    chat: ChatModel, profile: ProfileContext, pairs: Sequence[Pair], stamp: Stamp
+) -> int:
+    """Makes one call, if there are any pairs. Returns how many memories were merged away."""
+    same = await confirmed(chat, pairs) if pairs else []
+    return sum([bool(await _merge(profile, pair, stamp)) for pair in same])
 
 
 async def merged_by_meaning(profile: ProfileContext, stamp: Stamp) -> int:
@@ -111,17 +118,15 @@ async def _candidates(
     profile: ProfileContext, after: str | None, size: int
 ) -> AsyncIterator[list[MemoryRecord]]:
     await profile.refresh()
-    async for page in profile.records.pages(MemoryRecord, *_MERGEABLE, after=after, size=size):
+    async for page in profile.records.pages(MemoryRecord, *MERGEABLE, after=after, size=size):
         yield page
 
 
-async def _near_pairs(
-    profile: ProfileContext, embedder: Embedder, page: Sequence[MemoryRecord]
-) -> list[Pair]:
+async def near_pairs(profile: ProfileContext, embedder: Embedder, page: Sequence[MemoryRecord]) -> list[Pair]:
     """Each memory with its nearest earlier ones, so that no pair is asked about twice."""
     vectors = await embedder.embed([passages(memory)[0] or memory.summary for memory in page])
     searches = [
-        Search(Where("memory", _MERGEABLE, before=memory.position), NEIGHBOURS, vector=vector)
+        Search(Where("memory", MERGEABLE, before=memory.position), NEIGHBOURS, vector=vector)
         for memory, vector in zip(page, vectors, strict=True)
     ]
     found = await profile.records.scope.search(searches)

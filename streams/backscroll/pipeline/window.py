@@ -9,13 +9,14 @@ import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from backscroll.batching import batched
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import drop_erased, read_markers
 from backscroll.model.clock import Stamp, now_ms, stamp_ms
 from backscroll.model.ids import named_message_id
+from backscroll.settings import Settings
 from backscroll.store import tags
 from backscroll.store.records import ChunkRecord, Member, MessageRecord
 
@@ -24,6 +25,9 @@ CHUNK_CHARACTERS = 10_000
 LABEL_CHARACTERS = 20
 OVERLAP_MESSAGES = 2
 STEP_MESSAGES = 1000
+# A chunk costs a model some four calls however short it is, so a slow chat must not end it at each pause.
+IDLE_SECONDS_WITH_MODEL = 180
+IDLE_SECONDS_WITHOUT = 1
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,22 @@ class WindowPolicy:
     age_seconds: float
     modelled: bool
 
+    @classmethod
+    def of(cls, settings: Settings, *, modelled: bool) -> Self:
+        idle = IDLE_SECONDS_WITH_MODEL if modelled else IDLE_SECONDS_WITHOUT
+        return cls(settings.window_idle_seconds or idle, settings.window_age_seconds, modelled)
+
     def wait(self, window: Sequence[MessageRecord], flushed: Stamp) -> float:
         """The seconds until a window that is not full closes."""
         first, last = min(m.revision for m in window), max(m.revision for m in window)
         # After a clock was set back, stamps are ahead of it and say nothing of how long a window has waited.
         if first <= flushed or stamp_ms(last) > now_ms() + self.idle_seconds * 1000:
             return 0
-        closes = min(stamp_ms(last) + self.idle_seconds * 1000, stamp_ms(first) + self.age_seconds * 1000)
-        return max(0, (closes - now_ms()) / 1000)
+        return max(0, (self.closes(stamp_ms(first), stamp_ms(last)) - now_ms()) / 1000)
+
+    def closes(self, first_ms: int, last_ms: int) -> float:
+        """When, given the arrival of its first and last message."""
+        return min(last_ms + self.idle_seconds * 1000, first_ms + self.age_seconds * 1000)
 
 
 class _Open(NamedTuple):

@@ -412,6 +412,9 @@ class MarkerRecord(_Plain, kw_only=True):
     reached: str | None = None
     """How far a model has come with the consolidation; None once it has finished."""
     awaits_model: bool = False
+    since: Stamp = ""
+    calls_left: int = 0
+    """Of a consolidation that began by itself: it is about what came after `since`, and has this budget."""
     merged: int = 0
     """How many memories the model has merged away so far."""
     problem: str | None = None

@@ -40,7 +40,10 @@ async def extract_chunks(
     chunks = sorted((c for c in stored.values() if not c.failed), key=lambda chunk: chunk.position)
     others = [chunk for chunk in chunks if chunk.position >= _NOTES_END]
     failed = len(others) < len(chunks) and await extract_notes(profile, extractor, emit)
-    return 0 if await _work_through(profile, extractor, others, emit) or failed else None
+    failed = await _work_through(profile, extractor, others, emit) or failed
+    if extractor.modelled:
+        profile.wake("consolidate")
+    return 0 if failed else None
 
 
 async def extract_notes(profile: ProfileContext, extractor: Extractor[Any], emit: Emit) -> bool:
