@@ -47,7 +47,7 @@ async def work(backend, model, messages=PARAPHRASES, workers=1, **settings):
         consolidator = Consolidator(services.writer, services.embedder, services.settings)
         while 0 in await asyncio.gather(*(consolidator.step(team.context) for _ in range(workers))):
             pass
-        return len(await team.memories())
+        return (await team.read("status")).memories
 
 
 @pytest.mark.parametrize(
