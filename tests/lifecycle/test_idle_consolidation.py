@@ -66,7 +66,8 @@ async def test_the_budget_holds_across_restarts_and_workers(backend, model, monk
     model.always(ANY, Fault(429, retry_after=3600))
     for _ in range(4):
         assert await work(backend, model, workers=2, consolidation_calls=2, **AT_ONCE) == 2
-    assert len(model.calls) == 2
+    # A call that is counted may yet be held back by the other's Retry-After.
+    assert len(model.calls) in (1, 2)
 
 
 async def test_a_run_that_was_interrupted_is_finished_and_not_repeated(sqlite_backend, model):
