@@ -42,7 +42,10 @@ async def test_a_worker_rides_out_a_bad_model_replaces_a_fact_and_answers(
 
 async def test_ollama_takes_every_stages_request_and_holds_a_small_model_to_its_schema(ollama, local, model):
     """The model is too small to find a memory, so the script carries the pipeline from stage to stage."""
-    await local.ingest([*(said("Bo", f"Lunch at {n}?") for n in range(8)), said("Ana", "I live in Porto.")])
+    # The script keeps nothing of Bo's last line, which leaves a value for the detail pass.
+    lunch = [*(said("Bo", f"Lunch at {n}?") for n in range(7)), said("Bo", "Table 12!")]
+    await local.ingest([*lunch, said("Ana", "I live in Porto.")])
+    await local.summary(since="2026-01-05")
     await local.recall("Where does Ana live?", limit=2)
     url, name = ollama
     completions = Completions(Settings.load(llm_base_url=url, llm_max_tokens=48, llm_timeout=280))
