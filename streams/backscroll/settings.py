@@ -1,19 +1,44 @@
 """Settings, from `BACKSCROLL_*` environment variables or a `.env` file."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from backscroll.model.errors import InvalidInput
 
 _PREFIX = "BACKSCROLL_"
 _FILE = ".env"
 _ENCODING = "utf-8-sig"
+_OUR_PARAMETERS = ("model", "messages", "stream")
+
+
+def _extra_body(value: object) -> object:
+    body = json.loads(value) if isinstance(value, str) else value
+    if isinstance(body, dict) and body.keys() & _OUR_PARAMETERS:
+        raise ValueError(f"it cannot set any of: {', '.join(_OUR_PARAMETERS)}")
+    return body
+
+
+def _mask_kinds(value: str) -> str:
+    kinds = set(value.lower().replace(",", " ").split())
+    if not kinds or not (kinds == {"none"} or kinds <= {"credentials", "cards"}):
+        raise ValueError('it must be "credentials", "cards", "credentials,cards" or "none"')
+    return ",".join(sorted(kinds))
 
 
 class Settings(BaseSettings):
@@ -31,6 +56,7 @@ class Settings(BaseSettings):
     scoped_tokens: SecretStr | None = None
     home: Path = Field(default_factory=lambda: platformdirs.user_data_path("backscroll"))
     prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9._-]{0,99}$")] = "backscroll"
+    mask: Annotated[str, AfterValidator(_mask_kinds)] = "credentials"
 
     # The model
     llm_model: str | None = None
@@ -44,12 +70,15 @@ class Settings(BaseSettings):
     llm_concurrency: PositiveInt = 8
     llm_timeout: PositiveFloat = 120
     llm_max_tokens: PositiveInt = 8192
+    llm_extra_body: Annotated[dict[str, Any], NoDecode, BeforeValidator(_extra_body)] = {}
     extraction: Literal["model", "rules"] = "model"
 
     # Embeddings
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     embedding_base_url: str | None = None
     embedding_api_key: SecretStr | None = None
+    embedding_query_prefix: str | None = None
+    embedding_passage_prefix: str | None = None
     model_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("backscroll") / "models")
 
     # Windows and recall

@@ -1,5 +1,6 @@
 import yaml
 
+from backscroll.settings import Settings
 from infra.stack import Kafka, opensearch
 from infra.stack.kafka import JARS
 from tests.support.containers import COMPOSE_FILE, describe
@@ -23,3 +24,18 @@ def test_a_test_container_advertises_the_port_it_is_published_on():
     _, environment, inner_port = describe(Kafka, 23456)
     assert "HOST://127.0.0.1:23456," in environment["KAFKA_ADVERTISED_LISTENERS"]
     assert f"HOST://:{inner_port}," in environment["KAFKA_LISTENERS"]
+
+
+def test_the_worker_is_passed_every_setting_but_the_embedded_stores_folder():
+    settings = {f"BACKSCROLL_{name.upper()}" for name in Settings.model_fields}
+    assert settings - SERVICES["worker"]["environment"].keys() == {"BACKSCROLL_HOME"}
+
+
+def test_the_workers_metrics_are_published_where_prometheus_looks():
+    prometheus = yaml.safe_load((COMPOSE_FILE.parent / "infra/prometheus/prometheus.yml").read_text())
+    (target,) = prometheus["scrape_configs"][0]["static_configs"][0]["targets"]
+    host, port = target.split(":")
+    worker = SERVICES["worker"]
+    assert worker["ports"] == [
+        f"{host}:${{METRICS_PORT:-{port}}}:{worker['environment']['BACKSCROLL_METRICS_PORT']}"
+    ]

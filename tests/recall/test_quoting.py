@@ -4,6 +4,7 @@ import pytest
 
 from backscroll.inference.embedder import unit_rows
 from backscroll.inference.local_embedder import LocalEmbedder
+from backscroll.inference.prefixes import PrefixedEmbedder, Prefixes
 from backscroll.recall.rank.closeness import scale_for
 from backscroll.settings import Settings
 from tests.support.conversation import contents, said
@@ -154,6 +155,9 @@ class Squeezed:
     def __init__(self, embedder):
         self._embedder = embedder
 
+    async def embed_example(self, text):
+        return await self.embed_query(text)
+
     async def embed_query(self, text):
         return unit_rows([[*await self._embedder.embed_query(text), 2]])[0]
 
@@ -165,7 +169,7 @@ async def test_closeness_is_the_same_on_another_scale_of_cosines():
         return (await scale_for(embedder, question)).closeness(cosine)
 
     settings = Settings.load()
-    default = LocalEmbedder(settings.embedding_model, settings.model_cache)
+    default = PrefixedEmbedder(LocalEmbedder(settings.embedding_model, settings.model_cache), Prefixes())
     for text, (least, most) in {"I drive a blue Volvo.": (0.3, 1), "Lunch is late.": (0, 0.1)}.items():
         found = await closeness(default, text)
         assert least <= found <= most

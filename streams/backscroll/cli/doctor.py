@@ -143,7 +143,7 @@ async def _embedder(settings: Settings) -> str:
 
     embedder = make_embedder(settings)
     try:
-        return f"{embedder.name}, {len(await embedder.embed_query('doctor'))} dimensions"
+        return f"{embedder.name}, {(await embedder.embed(['doctor'])).shape[1]} dimensions"
     finally:
         await embedder.close()
 

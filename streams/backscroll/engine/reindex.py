@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator, Callable
 
 from backscroll.engine.services import Services
 from backscroll.engine.stages import Stages
-from backscroll.engine.vectors import EMBEDDING
+from backscroll.engine.vectors import EMBEDDING, embedding_record, is_made_by
 from backscroll.inference.embedder import Embedder
+from backscroll.inference.prefixes import PrefixedEmbedder
 from backscroll.memories.context import ProfileContext
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
@@ -28,7 +29,7 @@ async def reindex(settings: Settings, store: Store, report: Callable[[int], obje
         # A misspelt model must fail here, before the store is closed to the one that it has.
         await embedder.embed(["ready"])
         recorded = await catalog.one(EmbeddingRecord, EMBEDDING)
-        if recorded is None or recorded.model != embedder.name:
+        if recorded is None or not is_made_by(recorded, embedder):
             await _record(catalog, embedder, reindexing=True)
         await catalog.scope.refresh()
         work, count = Stages(services, None), 0
@@ -43,13 +44,13 @@ async def reindex(settings: Settings, store: Store, report: Callable[[int], obje
         await services.close()
 
 
-async def _record(catalog: Collection, embedder: Embedder, *, reindexing: bool) -> None:
-    def note(id: str, stored: EmbeddingRecord | None) -> EmbeddingRecord:
-        if stored and stored.model != embedder.name and not reindexing:
+async def _record(catalog: Collection, embedder: PrefixedEmbedder, *, reindexing: bool) -> None:
+    def note(_: str, stored: EmbeddingRecord | None) -> EmbeddingRecord:
+        if stored and not is_made_by(stored, embedder) and not reindexing:
             raise Unavailable(
                 f"a move to {stored.model} began during this one; run `backscroll reindex` again"
             )
-        return EmbeddingRecord(id=id, model=embedder.name, reindexing=reindexing)
+        return embedding_record(embedder, reindexing=reindexing)
 
     await catalog.update(EmbeddingRecord, [EMBEDDING], note)
 

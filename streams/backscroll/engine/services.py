@@ -7,6 +7,7 @@ from backscroll.engine.vectors import StoreEmbedder
 from backscroll.inference.chat import ChatModel, make_chat_model
 from backscroll.inference.embedder import Embedder
 from backscroll.inference.local_embedder import LocalEmbedder
+from backscroll.inference.prefixes import PrefixedEmbedder, prefixes_for
 from backscroll.inference.remote_embedder import RemoteEmbedder
 from backscroll.pipeline.extract.extractor import Extractor
 from backscroll.pipeline.extract.rule_extractor import RuleExtractor
@@ -29,7 +30,8 @@ class Services:
     @classmethod
     def of(cls, settings: Settings, store: Store) -> Self:
         catalog = Collection(store.scope(CATALOG))
-        embedder, chat = StoreEmbedder(make_embedder(settings), catalog), make_chat_model(settings)
+        embedder = StoreEmbedder(PrefixedEmbedder(make_embedder(settings), prefixes_for(settings)), catalog)
+        chat = make_chat_model(settings)
         writer = chat if settings.extraction == "model" else None
         return cls(settings, store, catalog, embedder, chat, writer, _extractor(writer, embedder))
 

@@ -7,6 +7,7 @@ from typing import Any
 from backscroll.engine.bulk_imports import BulkImports
 from backscroll.engine.scheduler import Batching, FairScheduler, Work
 from backscroll.engine.services import Services
+from backscroll.language.masking import masker
 from backscroll.lifecycle.orphans import ORPHAN_TAGS, drop_orphans
 from backscroll.lifecycle.recover import pending_chunks, pending_vectors
 from backscroll.memories.context import Outbox, ProfileContext
@@ -72,7 +73,12 @@ class Stages:
     def profile(self, ref: ProfileRef) -> ProfileContext:
         records = Collection(self._services.store.scope(ref.scope))
         return ProfileContext(
-            ref, records, self._services.catalog, self._outbox, lambda stage: self._by_name[stage].wake(ref)
+            ref,
+            records,
+            self._services.catalog,
+            self._outbox,
+            lambda stage: self._by_name[stage].wake(ref),
+            mask=masker(self._services.settings.mask),
         )
 
     def run_now(self, ref: ProfileRef) -> None:

@@ -8,9 +8,11 @@ from backscroll.backoff import retry
 from backscroll.inference.completions import Completion, Completions
 from backscroll.inference.errors import (
     BadReply,
+    Filtered,
     LongRetryAfter,
     ModelDown,
     ModelMisconfigured,
+    OutOfCredit,
     OverContext,
     RateLimited,
     Rejected,
@@ -79,13 +81,16 @@ class ChatModel:
         try:
             await self._completions.create(model, _PROBE, "Are you ready?")
         except Rejected as error:
-            raise ModelMisconfigured(f"{error}, and even the simplest. Is {model} a chat model?") from None
+            raise ModelMisconfigured(
+                f"{error}, and even the simplest. Is {model} a chat model, "
+                "and does it take what BACKSCROLL_LLM_EXTRA_BODY sets, if anything?"
+            ) from None
 
     async def _complete(self, prompt: Prompt[Any], text: str) -> Completion:
         """Tells an outage from a request that the server cannot take, by whether a trivial one succeeds."""
         try:
             return await self._with_retries(prompt, text)
-        except OverContext:
+        except (OverContext, Filtered, OutOfCredit):
             raise
         except Rejected:
             await self._probe(self.name)

@@ -1,15 +1,18 @@
 """One chat completion, in the dialect that the server turns out to speak."""
 
 import asyncio
-from dataclasses import dataclass, replace
+import json
+from collections import Counter
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, Self
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from backscroll import metrics
+from backscroll.inference.dialect import Dialect, names_its_cause
 from backscroll.inference.endpoint import Endpoint
-from backscroll.inference.errors import ModelDown, OverContext, Rejected, TooLong
+from backscroll.inference.errors import BadGeneration, Filtered, ModelDown, Rejected, TooLong
 from backscroll.inference.prompt import Prompt
 from backscroll.model.errors import BackscrollError
 from backscroll.settings import Settings
@@ -19,39 +22,19 @@ from backscroll.settings import Settings
 _SMALLEST_CONTEXT = 1024
 _CONTEXT_SLACK = 8
 _MOST_CHARACTERS_PER_TOKEN = 4.4
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    format: Literal["json_schema", "json_object"] | None = "json_schema"
-    temperature: bool = True
-    # Always sent if it can be: Workers AI stops at 256 tokens otherwise.
-    limit: Literal["max_tokens", "max_completion_tokens"] | None = "max_tokens"
-
-    def after(self, error: Rejected) -> Self | None:
-        """The next thing to try: without what the server named, or else without the likeliest cause."""
-        words = error.complaint
-        if isinstance(error, OverContext):
-            # vLLM counts the room reserved for the reply against the context.
-            return replace(self, limit=None) if self.limit and "completion" in words else None
-        if self.temperature and "temperature" in words:
-            return replace(self, temperature=False)
-        if self.limit and self.limit in words:
-            renamed = self.limit == "max_tokens" and "max_completion_tokens" in words
-            return replace(self, limit="max_completion_tokens" if renamed else None)
-        if self.format:
-            return replace(self, format="json_object" if self.format == "json_schema" else None)
-        return replace(self, temperature=False, limit=None) if self.temperature or self.limit else None
+# A plainer dialect that was only a guess is kept once this many calls in a row have needed one.
+_GUESSES = 3
 
 
 class _Message(BaseModel):
-    content: str | list[dict[str, Any]] | None = None
+    content: str | list[dict[str, Any]] | dict[str, Any] | None = None
 
     @property
     def text(self) -> str:
-        if isinstance(self.content, list):
+        if isinstance(self.content, list) and any(part.get("type") == "text" for part in self.content):
             return "".join(str(part.get("text", "")) for part in self.content)
-        return self.content or ""
+        # Workers AI may parse the model's JSON before it sends it on.
+        return json.dumps(self.content) if isinstance(self.content, list | dict) else self.content or ""
 
 
 class _Choice(BaseModel):
@@ -80,22 +63,16 @@ class Completions:
         self._endpoint = Endpoint(
             settings.llm_base_url, settings.llm_api_key, settings.llm_timeout, "BACKSCROLL_LLM"
         )
-        self._reply_tokens = settings.llm_max_tokens
-        self._dialects: dict[str, _Dialect] = {}
+        self._usual = Dialect(settings.llm_max_tokens)
+        self._extra_body = settings.llm_extra_body
+        self._dialects: dict[str, Dialect] = {}
+        self._guesses: Counter[str] = Counter()
 
     async def create(self, model: str, prompt: Prompt[Any], text: str) -> Completion:
-        dialect = first = self._dialects.get(model, _Dialect())
-        while True:
-            try:
-                body = await self._send(model, dialect, prompt, text)
-                break
-            except BackscrollError as error:
-                metrics.MODEL_CALLS.labels(prompt.stage, "error").inc()
-                if not isinstance(error, Rejected) or (plainer := dialect.after(error)) is None:
-                    raise
-                dialect = plainer
-        if dialect != first:
-            self._dialects[model] = dialect
+        try:
+            body = await self._negotiate(model, prompt, text)
+        except BadGeneration:
+            return Completion("", cut_off=False)
         usage = body.usage or _Usage()
         metrics.MODEL_CALLS.labels(prompt.stage, "ok").inc()
         metrics.MODEL_TOKENS.labels(prompt.stage, "prompt").inc(max(usage.prompt_tokens or 0, 0))
@@ -105,12 +82,31 @@ class Completions:
                 f"The server cut the prompt to {usage.prompt_tokens} tokens: give {model} more context"
             )
         choice = body.choices[0]
+        if choice.finish_reason == "content_filter":
+            raise Filtered(f"The content filter of {model} withheld the reply", "")
         return Completion(choice.message.text, cut_off=choice.finish_reason == "length")
 
     async def close(self) -> None:
         await self._endpoint.close()
 
-    async def _send(self, model: str, dialect: _Dialect, prompt: Prompt[Any], text: str) -> _Body:
+    async def _negotiate(self, model: str, prompt: Prompt[Any], text: str) -> _Body:
+        dialect = first = self._dialects.get(model, self._usual)
+        guessed = False
+        while True:
+            try:
+                body = await self._send(model, dialect, prompt, text)
+                break
+            except BackscrollError as error:
+                metrics.MODEL_CALLS.labels(prompt.stage, "error").inc()
+                if not isinstance(error, Rejected) or (plainer := dialect.after(error)) is None:
+                    raise
+                dialect, guessed = plainer, guessed or not names_its_cause(error)
+        self._guesses[model] = self._guesses[model] + 1 if guessed else 0
+        if dialect != first and (not guessed or self._guesses[model] >= _GUESSES):
+            self._dialects[model] = dialect
+        return body
+
+    async def _send(self, model: str, dialect: Dialect, prompt: Prompt[Any], text: str) -> _Body:
         # The client's own time-out is for each read, so a server that trickles would never meet it.
         async with self._endpoint.calling(model) as client, asyncio.timeout(self._endpoint.timeout):
             reply = await client.chat.completions.create(
@@ -119,7 +115,7 @@ class Completions:
                     {"role": "system", "content": prompt.instructions},
                     {"role": "user", "content": text},
                 ],
-                **self._options(dialect, prompt),
+                extra_body=self._options(dialect, prompt),
             )
         if not isinstance(reply, BaseModel):
             raise self._endpoint.not_the_protocol()
@@ -132,7 +128,7 @@ class Completions:
             raise ModelDown(f"The server of {model} answered with no completion")
         return body
 
-    def _options(self, dialect: _Dialect, prompt: Prompt[Any]) -> dict[str, Any]:
+    def _options(self, dialect: Dialect, prompt: Prompt[Any]) -> dict[str, Any]:
         options: dict[str, Any] = {}
         if dialect.format:
             options["response_format"] = {"type": dialect.format}
@@ -141,8 +137,8 @@ class Completions:
         if dialect.temperature:
             options["temperature"] = 0
         if dialect.limit:
-            options[dialect.limit] = self._reply_tokens
-        return options
+            options[dialect.limit] = dialect.reply_tokens
+        return {name: value for name, value in (options | self._extra_body).items() if value is not None}
 
 
 # Each operator's instructions make another prompt.

@@ -24,6 +24,11 @@ class Embedder(Protocol):
     async def close(self) -> None: ...
 
 
+class SearchEmbedder(Embedder, Protocol):
+    async def embed_example(self, text: str) -> Vectors:
+        """The vector that a text would be stored with, as promptly as a query's."""
+
+
 def unit_rows(rows: ArrayLike) -> Vectors:
     """OpenSearch refuses a zero vector, so a row with no direction is given an arbitrary one."""
     matrix = np.array(rows, dtype=np.float32)

@@ -19,8 +19,11 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from backscroll.inference.errors import (
+    BadGeneration,
+    Filtered,
     ModelDown,
     ModelMisconfigured,
+    OutOfCredit,
     OverContext,
     RateLimited,
     Rejected,
@@ -42,6 +45,9 @@ _NO_SUCH_MODEL = re.compile(
     r"model_not_found|(?:no such|invalid|unknown) model|model \S+ (?:not found|does not)"
 )
 _BAD_KEY = re.compile(r"(?:invalid|incorrect)[ _]api[ _]key|api key not valid")
+_NO_CREDIT = re.compile(r"insufficient[ _](?:quota|credit|balance|funds)|credit balance")
+_FILTERED = re.compile(r"content[ _](?:filter|policy|management policy)")
+_BAD_GENERATION = re.compile(r"json_validate_failed|failed_generation")
 _FORMAT_TROUBLE = re.compile(r"response_format|json_schema|json mode")
 
 
@@ -115,10 +121,15 @@ class Endpoint:
     def _meaning(self, error: "openai.APIStatusError", model: str) -> BackscrollError:
         status, complaint = error.status_code, error.response.text.lower()
         said = f"{self._host} answered {status}"
+        # First, because it quotes the reply, in which any of the other signs may happen to stand.
+        if _BAD_GENERATION.search(complaint):
+            return BadGeneration(f"{said}: the reply of {model} was off its schema")
+        if status == HTTPStatus.BAD_REQUEST and _FILTERED.search(complaint):
+            return Filtered(f"{said}: its content filter refused the text", complaint)
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or _BAD_KEY.search(complaint):
             return ModelMisconfigured(f"{said}: check {self.prefix}_API_KEY, and that it may use {model}")
-        if status == HTTPStatus.PAYMENT_REQUIRED or "insufficient_quota" in complaint:
-            return ModelMisconfigured(f"{said}: the account of {self.prefix}_API_KEY is out of credit")
+        if status == HTTPStatus.PAYMENT_REQUIRED or _NO_CREDIT.search(complaint):
+            return OutOfCredit(f"{said}: the account of {self.prefix}_API_KEY is out of credit")
         if status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED) or _NO_SUCH_MODEL.search(
             complaint
         ):

@@ -54,3 +54,15 @@ class Rejected(BadReply):
 
 class OverContext(Rejected, TooLong):
     """The request does not fit the model's context."""
+
+
+class Filtered(Rejected):
+    """A content filter refused this text, in whatever form it is sent."""
+
+
+class BadGeneration(BadReply):
+    """The server took the request, and threw away a reply that was off its schema."""
+
+
+class OutOfCredit(ModelMisconfigured):
+    """The account cannot pay for any request."""

@@ -9,13 +9,15 @@ import numpy as np
 from backscroll.batching import batched
 from backscroll.inference.embedder import Vectors, no_rows, unit_rows
 from backscroll.inference.endpoint import Endpoint
-from backscroll.inference.errors import ModelMisconfigured, OverContext, Rejected
+from backscroll.inference.errors import ModelDown, ModelMisconfigured, OverContext, Rejected, TimedOut
 from backscroll.settings import Settings
 
 _BATCH_TEXTS = 32
 _BATCHES_IN_FLIGHT = 4
 _READ_CHARACTERS = 8000
 _SHORTEST_CUT = 200
+# Of a recall's time. The rest is for searching by text instead, and for the answer.
+_QUERY_SHARE = 0.4
 # An empty text is refused too.
 _NOTHING = "-"
 
@@ -31,10 +33,13 @@ class RemoteEmbedder:
             settings.llm_timeout,
             "BACKSCROLL_EMBEDDING",
         )
+        self._query_seconds = settings.recall_timeout * _QUERY_SHARE
         self._slots = asyncio.Semaphore(_BATCHES_IN_FLIGHT)
 
     async def load(self) -> None:
-        await self.embed_query("ready")
+        # An outage must not stop a worker from starting: it can store, and recall by text.
+        with suppress(ModelDown):
+            await self.embed(["ready"])
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         rows = []
@@ -44,7 +49,11 @@ class RemoteEmbedder:
         return np.concatenate(rows) if rows else no_rows()
 
     async def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = (await self._fitted([text], _READ_CHARACTERS))[0]
+        try:
+            async with asyncio.timeout(self._query_seconds):
+                vector: Vectors = (await self._fitted([text], _READ_CHARACTERS))[0]
+        except TimeoutError:
+            raise TimedOut(f"{self.name} did not answer within BACKSCROLL_RECALL_TIMEOUT") from None
         return vector
 
     async def close(self) -> None:

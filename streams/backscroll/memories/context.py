@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from backscroll.language.masking import Mask
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory
@@ -37,6 +38,8 @@ class ProfileContext:
     outbox: Outbox
     wake: Callable[[Stage], None]
     """Has a stage look in the store, for work that a correction made outside the pipeline."""
+    mask: Mask
+    """For any text that comes in."""
 
     def lock(self, work: str) -> asyncio.Lock:
         """For work that a stage and a waiting caller may both take up, so that this process does it once."""

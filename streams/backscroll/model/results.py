@@ -60,7 +60,7 @@ class RecallResult(Wire):
     citations: list[str] = Field(default_factory=list)
     """The ids of the candidates that the answer rests on."""
     notice: str | None = None
-    """Set when a model could not be used, and recall did without it."""
+    """Set when a model or the embedder could not be used, and recall did without it."""
 
 
 class MemoryPage(Wire):

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import orjson
 
+from backscroll.language.masking import Mask
 from backscroll.language.secrets import MASK, mask_secrets
 from backscroll.language.sentences import sentence_spans
 from backscroll.language.terms import normalised
@@ -26,7 +27,9 @@ _FROM_THE_ORIGINAL = (
 )
 
 
-def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRecord:
+def message_record(
+    message: Message, session_id: str, stamp: Stamp, mask: Mask = mask_secrets
+) -> MessageRecord:
     """The record that a message would be if it were the first of its name."""
     version = content_id(session_id, message.role, message.content, message.author, message.external_id)
     said = message.timestamp
@@ -38,10 +41,10 @@ def message_record(message: Message, session_id: str, stamp: Stamp) -> MessageRe
         author_id=message.author_id,
         thread_id=message.thread_id,
         reply_to=message.reply_to,
-        metadata=masked_metadata(message.metadata),
-        url=message.url and mask_secrets(message.url),
+        metadata=masked_metadata(message.metadata, mask),
+        url=message.url and mask(message.url),
         role=message.role,
-        content=mask_secrets(message.content),
+        content=mask(message.content),
         said_at=clock.credible(clock.to_ms(said), stamp) if said else clock.stamp_ms(stamp),
         utc_offset=clock.offset_minutes(said) if said else 0,
         arrival=stamp,
@@ -57,26 +60,28 @@ def first_said(message: MessageRecord) -> str:
     return message.id if message.external_id or not message.versions else message.versions[0]
 
 
-def masked_metadata(metadata: Metadata | None) -> Metadata | None:
+def masked_metadata(metadata: Metadata | None, mask: Mask) -> Metadata | None:
     """With its credentials masked, those too that only their key gives away."""
 
     def text(key: str, value: str) -> str:
-        value = mask_secrets(value)
-        return value if mask_secrets(assigned := f"{key}={value}") == assigned else MASK
+        value = mask(value)
+        return value if mask(assigned := f"{key}={value}") == assigned else MASK
 
     def masked(key: str, value: MetadataValue) -> MetadataValue:
         if isinstance(value, list):
             return [text(key, item) for item in value]
-        return text(key, value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return text(key, value)
+        return value if mask(str(value)) == str(value) else MASK
 
-    return {mask_secrets(key): masked(key, value) for key, value in metadata.items()} if metadata else None
+    return {mask(key): masked(key, value) for key, value in metadata.items()} if metadata else None
 
 
 def edit_record(
-    session_id: str, external_id: str, content: str, edited_at: datetime | None, stamp: Stamp
+    session_id: str, external_id: str, content: str, edited_at: datetime | None, stamp: Stamp, mask: Mask
 ) -> MessageRecord:
     message = Message(content=content, external_id=external_id, timestamp=edited_at, edited_at=edited_at)
-    record = message_record(message, session_id, stamp)
+    record = message_record(message, session_id, stamp, mask)
     return record.replace(awaits_original=True, versions=(), edited=record.edited or stamp)
 
 

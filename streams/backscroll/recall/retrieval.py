@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 
-from backscroll.inference.embedder import Embedder
+from backscroll.inference.embedder import SearchEmbedder
 from backscroll.language.matching import QueryTerms
 from backscroll.model.memory import Candidate
 from backscroll.model.requests import Recall
@@ -43,14 +43,14 @@ class RankedHit:
 
 
 async def retrieve(
-    records: Collection, question: Question, analysis: Analysis, embedder: Embedder
+    records: Collection, question: Question, analysis: Analysis, embedder: SearchEmbedder | None
 ) -> list[RankedHit]:
     """The best evidence, best first."""
     return present(*await rank(records, question, analysis, embedder, question.request.limit))
 
 
 async def rank(
-    records: Collection, question: Question, analysis: Analysis, embedder: Embedder, limit: int
+    records: Collection, question: Question, analysis: Analysis, embedder: SearchEmbedder | None, limit: int
 ) -> tuple[list[tuple[LoadedHit, float]], Cues]:
     """The best hits with their scores, and what tells whether they answer."""
     request = question.request
@@ -69,7 +69,7 @@ def present(ranked: Sequence[tuple[LoadedHit, float]], cues: Cues) -> list[Ranke
 
 
 async def score_hits(
-    records: Collection, question: Question, analysis: Analysis, embedder: Embedder, count: int
+    records: Collection, question: Question, analysis: Analysis, embedder: SearchEmbedder | None, count: int
 ) -> list[LoadedHit]:
     """About `count` of the best hits, loaded and with all their signals."""
     request = question.request

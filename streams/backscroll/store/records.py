@@ -516,6 +516,8 @@ class EmbeddingRecord(_Plain, kw_only=True):
     kind = "embedding"
 
     model: str
+    query_prefix: str = ""
+    passage_prefix: str = ""
     reindexing: bool = False
 
 

@@ -7,6 +7,7 @@ from operator import call as invoke
 from typing import Any
 
 from backscroll import metrics
+from backscroll.language.masking import Mask
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure
 from backscroll.memories.context import ProfileContext
 from backscroll.model.clock import Stamp, item_stamp, to_ms
@@ -50,7 +51,7 @@ async def write_messages(
     backfill = isinstance(first, Ingest) and first.backfill
     if not isinstance(first, Ingest) and _may_name_our_id(first):
         requests = [(await _by_our_id(profile, first), stamp)]
-    batches = [_arrivals(request, stamp) for request, stamp in requests]
+    batches = [_arrivals(request, stamp, profile.mask) for request, stamp in requests]
     arrivals = await map_in_slices(invoke, chain.from_iterable(batches))
     with recover_on_failure(profile):
         combine = await _merge_with_repeats(profile, arrivals)
@@ -86,7 +87,7 @@ async def _merge_with_repeats(profile: ProfileContext, arrivals: Sequence[Messag
     return combine
 
 
-def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageRecord]]:
+def _arrivals(request: MessageWrite, stamp: Stamp, mask: Mask) -> list[Callable[[], MessageRecord]]:
     """What makes each of its records."""
     if isinstance(request, Ingest):
         messages = request.messages
@@ -94,13 +95,13 @@ def _arrivals(request: MessageWrite, stamp: Stamp) -> list[Callable[[], MessageR
             messages = list(map(Repeats().numbered, messages))
         session_id = request.session_id or session_from_opening(m for m in messages if not m.session_id)
         return [
-            partial(message_record, message, message.session_id or session_id, item_stamp(stamp, index))
+            partial(message_record, message, message.session_id or session_id, item_stamp(stamp, index), mask)
             for index, message in enumerate(messages)
             if not message.is_blank
         ]
     given, session_id = request.external_id, request.session_id
     if isinstance(request, Edit):
-        return [partial(edit_record, session_id, given, request.content, request.edited_at, stamp)]
+        return [partial(edit_record, session_id, given, request.content, request.edited_at, stamp, mask)]
     if isinstance(request, DeleteSource):
         return [partial(tombstone_record, given, session_id, stamp)]
     # It may be our own id, even of a message that has yet to arrive.

@@ -51,9 +51,7 @@ async def summarize(call: Call, request: Summarize) -> Summary:
         settings = call.services.settings
         profile = await call.view(timeless if timeless.conditions else None)
         model = Attempts(call.services.chat, settings.recall_timeout)
-        report = await period_summary(
-            profile.records, where, request.max_characters, model, settings.answer_tokens
-        )
+        report = await period_summary(profile.records, where, request.max_characters, model, settings)
         return Summary(summary=report)
     return Summary(summary=await summary(call.profile, request.session_id, request.max_characters))
 

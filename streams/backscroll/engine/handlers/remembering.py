@@ -40,7 +40,7 @@ async def remember(call: Call, request: Remember) -> DeferredResult[Memory]:
         timestamp=request.timestamp,
         metadata=request.metadata,
     )
-    note = message_record(message, await _session_for(call, request), call.stamp)
+    note = message_record(message, await _session_for(call, request), call.stamp, call.profile.mask)
     source = await _store(call, request, note.replace(remembered=True, memory_type=request.type))
     unclaimed = [[m] for m in (await live_messages(call.profile, [source.id])).values() if not m.chunk]
     chunk_ids = await close_windows(call.profile, unclaimed, modelled=call.services.extractor.modelled)

@@ -103,7 +103,7 @@ async def status(call: Call, request: GetStatus) -> Status:
         mode="model" if services.chat else "no-model",
         model=services.chat.name if services.chat else None,
         extraction="model" if services.writer else "rules",
-        embedding_model=services.embedder.name,
+        embedding_model=services.settings.embedding_model,
         exists=markers.entry is not None,
         problem=problem,
         blocked=blocked,

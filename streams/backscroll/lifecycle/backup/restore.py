@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from backscroll.language.secrets import mask_secrets
+from backscroll.language.masking import Mask
 from backscroll.lifecycle.backup import archive
 from backscroll.lifecycle.erase import sweep
 from backscroll.lifecycle.propagate import propagate_changes, recover_on_failure, rematerialise
@@ -72,7 +72,7 @@ async def _restore_messages(profile: ProfileContext, said: Mapping[Stamp, _Said]
     markers = await read_markers(profile, (entry.session_id for entry in said.values()))
     arrivals, revived = [], set()
     for own, entry in said.items():
-        message = _message(entry, own).replace(home=entry.origin, restored=stamp)
+        message = _message(entry, own, profile.mask).replace(home=entry.origin, restored=stamp)
         if _deleted_since(markers, message, stamp):
             continue
         if markers.covers(message):
@@ -95,14 +95,14 @@ def _deleted_since(markers: Markers, message: MessageRecord, stamp: Stamp) -> bo
     return stamp <= max(markers.erased_until(message.session_id), markers.erased_by(message))
 
 
-def _message(entry: _Said, own: Stamp) -> MessageRecord:
+def _message(entry: _Said, own: Stamp, mask: Mask) -> MessageRecord:
     """A stamp from a clock that ran ahead would outlast deletions and flushes, so it is replaced."""
     accepted = min(entry.accepted, own)
     if isinstance(entry, archive.DeletedMessage):
         return tombstone_record(entry.id, entry.session_id, accepted).replace(replaced=entry.replaced)
     message = MessageRecord(
         **entry.model_dump(by_alias=False, include=_COPIED),
-        metadata=masked_metadata(entry.metadata),
+        metadata=masked_metadata(entry.metadata, mask),
         said_at=credible(to_ms(entry.timestamp), min(entry.arrival, own)),
         utc_offset=offset_minutes(entry.timestamp),
         accepted=accepted,
@@ -117,7 +117,7 @@ def _message(entry: _Said, own: Stamp) -> MessageRecord:
         chunk=_EXTRACTED if entry.extracted_by else "",
         modelled=entry.extracted_by == "model",
     )
-    if (masked := mask_secrets(entry.content)) == entry.content:
+    if (masked := mask(entry.content)) == entry.content:
         return message
     # The statements' spans no longer fit the text.
     return with_content(invalidated(message, message.revision), masked).replace(stale=False)
@@ -181,7 +181,7 @@ async def _restore_chains(
     def add(id: str, stored: ChainRecord | None) -> ChainRecord | None:
         chain = stored or ChainRecord(id=id)
         outlined = _outlined(chain, chains[id]) if id in chains else None
-        news = _news(chain, filed.get(id, []), messages)
+        news = _news(chain, filed.get(id, []), messages, profile.mask)
         counts[id] = len(news) + bool(outlined)
         return with_statements(outlined or chain, news) or outlined
 
@@ -207,13 +207,16 @@ def _outlined(chain: ChainRecord, entry: archive.Chain) -> ChainRecord | None:
 
 
 def _news(
-    chain: ChainRecord, entries: Sequence[archive.ArchivedStatement], messages: Mapping[str, MessageRecord]
+    chain: ChainRecord,
+    entries: Sequence[archive.ArchivedStatement],
+    messages: Mapping[str, MessageRecord],
+    mask: Mask,
 ) -> list[Statement]:
     """The statements of messages that came with them, and word that one which is here was forgotten."""
     known = {statement.id: statement for statement in chain.statements}
     news, overtaken = [], []
     for entry in entries:
-        statement = _statement(entry, messages)
+        statement = _statement(entry, messages, mask)
         if here := known.get(statement.id):
             if here.forgotten_at is None and statement.forgotten_at is not None:
                 news.append(
@@ -235,14 +238,16 @@ def _came_along(source: archive.Cited, messages: Mapping[str, MessageRecord]) ->
     return source.id in messages and messages[source.id].exported_revision == source.revision
 
 
-def _statement(entry: archive.ArchivedStatement, messages: Mapping[str, MessageRecord]) -> Statement:
+def _statement(
+    entry: archive.ArchivedStatement, messages: Mapping[str, MessageRecord], mask: Mask
+) -> Statement:
     return Statement(
         **entry.model_dump(by_alias=False, include={"chain", "claim", "type", "topic", "about", "until"}),
         ends_for=entry.ends_for or "",
-        content=mask_secrets(entry.content),
-        summary=mask_secrets(entry.summary),
+        content=mask(entry.content),
+        summary=mask(entry.summary),
         rule_chain=entry.rule_chain or "",
-        questions=tuple(map(mask_secrets, entry.questions)),
+        questions=tuple(map(mask, entry.questions)),
         lenders=entry.lenders,
         sources=tuple(messages[source.id].cite(source.span) for source in entry.sources),
         forgotten_at=to_ms(entry.forgotten_at) if entry.forgotten_at else None,

@@ -8,9 +8,10 @@ from typing import get_args
 from backscroll.inference.chat import ChatModel
 from backscroll.inference.errors import BadReply
 from backscroll.inference.prompt import Prompt, Reply, quoted, section, tokens
-from backscroll.language.secrets import mask_secrets
+from backscroll.language.masking import masker
 from backscroll.pipeline.extract.values import unsupported
 from backscroll.recall.catch_up.happenings import Happening, Kind
+from backscroll.settings import Settings
 
 SHOWN_CHARACTERS = 400
 POINTS = 30
@@ -66,9 +67,10 @@ Reply with JSON only: {"points": [{"kind": "decision", "items": [2, 3], "text": 
 
 
 async def written_points(
-    chat: ChatModel, happenings: Sequence[Happening], question: str | None, budget: int
+    chat: ChatModel, happenings: Sequence[Happening], question: str | None, settings: Settings
 ) -> list[Point]:
-    """`budget` is in tokens. A point that cites nothing, or has a value that its items lack, is left out."""
+    """A point that cites nothing, or has a value that its items lack, is left out."""
+    budget = settings.answer_tokens
     spent = itertools.accumulate(tokens(_row(happening)) for happening in happenings)
     fitting = [happening for happening, total in zip(happenings, spent, strict=True) if total <= budget]
     shown = dict(enumerate(sorted(fitting or happenings[:1], key=lambda h: h.origin.order), 1))
@@ -80,7 +82,7 @@ async def written_points(
     for written in report.points[:POINTS]:
         grounds = [shown[n] for n in dict.fromkeys(written.items) if n in shown]
         said = [(f"{h.origin.author or ''} {h.text[:SHOWN_CHARACTERS]}", h.origin.said) for h in grounds]
-        text = mask_secrets(written.text[:SHOWN_CHARACTERS])
+        text = masker(settings.mask)(written.text[:SHOWN_CHARACTERS])
         if text and grounds and not unsupported(text, said):
             points.append(Point(written.kind, text, grounds))
     if report.points and not points:

@@ -15,6 +15,7 @@ from backscroll.recall.attempts import SYNTHESIS_ENDS, Attempts
 from backscroll.recall.catch_up.happenings import Happening, Kind, Stretch, happenings
 from backscroll.recall.catch_up.points import Point, by_weight, quoted_points, written_points
 from backscroll.recall.markdown import LINE_CHARACTERS, Section, fitted, line
+from backscroll.settings import Settings
 from backscroll.store.collection import Collection
 from backscroll.store.records import MemoryRecord
 
@@ -33,18 +34,18 @@ AUTHORS = 3
 
 
 async def period_summary(
-    records: Collection, where: Filter, budget: int, model: Attempts, tokens: int
+    records: Collection, where: Filter, budget: int, model: Attempts, settings: Settings
 ) -> str:
     """`records` is not limited to the period: it takes what came before to tell a change."""
     assert where.since
     end = to_ms(where.until) if where.until else now_ms() + AHEAD_MS
     stretch = Stretch(to_ms(where.since), end, known_until=end)
     found = by_weight(await happenings(records, stretch, sees_replies=where.authors is None))
-    return _markdown(await _points(found, model, None, tokens), budget)[0]
+    return _markdown(await _points(found, model, None, settings), budget)[0]
 
 
 async def period_answer(
-    records: Collection, request: Recall, period: Period, today: datetime, model: Attempts, tokens: int
+    records: Collection, request: Recall, period: Period, today: datetime, model: Attempts, settings: Settings
 ) -> RecallResult:
     """The period's days are the asker's, by the offset of `today`."""
     start = to_ms(datetime.combine(period.first, time.min, today.tzinfo))
@@ -54,7 +55,7 @@ async def period_answer(
     sees_replies = request.where is None or request.where.authors is None
     found = by_weight(await happenings(records, stretch, sees_replies=sees_replies))
 
-    points = await _points(found, model, request.query, tokens) if request.answer else []
+    points = await _points(found, model, request.query, settings) if request.answer else []
     answer, cited = _markdown(points, ANSWER_CHARACTERS[request.response_length])
     best = sorted(found, key=lambda happening: happening.record.id not in cited)[: request.limit]
     return RecallResult(
@@ -67,12 +68,12 @@ async def period_answer(
 
 
 async def _points(
-    found: Sequence[Happening], model: Attempts, question: str | None, tokens: int
+    found: Sequence[Happening], model: Attempts, question: str | None, settings: Settings
 ) -> list[Point]:
     if not found:
         return []
     written = await model.attempt(
-        "report", SYNTHESIS_ENDS, lambda chat: written_points(chat, found, question, tokens)
+        "report", SYNTHESIS_ENDS, lambda chat: written_points(chat, found, question, settings)
     )
     noted = sum(happening.kind != "message" for happening in found)
     return written or quoted_points(found[: noted + PLAIN_MESSAGES])

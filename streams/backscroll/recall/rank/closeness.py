@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from backscroll.inference.embedder import Embedder, Vectors
+from backscroll.inference.embedder import SearchEmbedder, Vectors
 
 _REMARKS = (
     "The kettle is next to the window.",
@@ -30,7 +30,7 @@ _QUESTIONS = ("Where is the kettle?", "How many herons did we see?", "What went 
 _NEAREST = 3
 _LEAST_ROOM = 0.01
 
-_probes: WeakKeyDictionary[Embedder, tuple[Vectors, float]] = WeakKeyDictionary()
+_probes: WeakKeyDictionary[SearchEmbedder, tuple[Vectors, float]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ class CosineScale:
         return max(cosine - self.unrelated, 0) / max(self.answering - self.unrelated, _LEAST_ROOM)
 
 
-async def scale_for(embedder: Embedder, question: Vectors) -> CosineScale:
+async def scale_for(embedder: SearchEmbedder | None, question: Vectors | None) -> CosineScale:
+    if embedder is None or question is None:
+        # Nothing counts as close, so the words alone must make a hit sure.
+        return CosineScale(1, 1)
     if embedder not in _probes:
         _probes[embedder] = await _probe(embedder)
     remarks, reach = _probes[embedder]
@@ -53,10 +56,10 @@ async def scale_for(embedder: Embedder, question: Vectors) -> CosineScale:
     return CosineScale(unrelated, unrelated + reach * (1 - unrelated))
 
 
-async def _probe(embedder: Embedder) -> tuple[Vectors, float]:
+async def _probe(embedder: SearchEmbedder) -> tuple[Vectors, float]:
     """The remarks' vectors, and an answer's share of the way from an unrelated text to a cosine of 1."""
-    # As queries, which never wait behind a backlog.
-    vectors = np.stack(await asyncio.gather(*map(embedder.embed_query, (*_QUESTIONS, *_REMARKS))))
+    asked = [*map(embedder.embed_query, _QUESTIONS), *map(embedder.embed_example, _REMARKS)]
+    vectors = np.stack(await asyncio.gather(*asked))
     questions, remarks = np.split(vectors, [len(_QUESTIONS)])
     cosines = questions @ remarks[: len(questions)].T
     answers = np.eye(len(questions), dtype=bool)

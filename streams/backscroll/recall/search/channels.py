@@ -15,6 +15,8 @@ from backscroll.store.interface import Hit, Search, Where
 
 DEPTH: dict[ThinkingLevel, int] = {"low": 50, "medium": 100, "high": 200}
 MEMORY_CHANNELS = ("topic", "text", "vector", "hyde")
+BY_WORDS = ("topic", "text", "message_text")
+"""The channels that need no embedder."""
 TOLD_WITHIN_DAYS = 8
 """People tell of a day during the week after it."""
 
@@ -24,7 +26,7 @@ def depth(request: Recall) -> int:
 
 
 async def search_channels(
-    records: Collection, question: Question, analysis: Analysis, embedder: Embedder
+    records: Collection, question: Question, analysis: Analysis, embedder: Embedder | None
 ) -> dict[str, list[Hit]]:
     request, vector = question.request, question.vector
     limit, before = depth(request), horizon(request)
@@ -43,9 +45,11 @@ async def search_channels(
         searches["topic"] = Search(Where("memory", [keys], before=before), limit // 2)
     if analysis.dates:
         searches["period"] = Search(_said_during(analysis.dates, before), limit, vector=vector)
-    if analysis.hypothetical_answer:
+    if analysis.hypothetical_answer and embedder:
         imagined = await embedder.embed_query(analysis.hypothetical_answer)
         searches["hyde"] = Search(memories, limit // 2, vector=imagined)
+    if vector is None:
+        searches = {name: search for name, search in searches.items() if name in BY_WORDS}
     searches = {name: search for name, search in searches.items() if WEIGHTS[name]}
     return dict(zip(searches, await records.scope.search(list(searches.values())), strict=True))
 

@@ -34,7 +34,8 @@ class Question:
     """What retrieval can prepare without the analysis, and so beside it."""
 
     request: Recall
-    vector: Vectors
+    vector: Vectors | None
+    """None if it is to be searched by text alone."""
     speakers: tuple[Name, ...]
     """Those of the profile's speakers that it names, in its order."""
     undated: str
@@ -46,7 +47,7 @@ class Question:
         return [term for term in terms if term not in self.framing] or terms
 
 
-async def prepare(records: Collection, request: Recall, embedder: Embedder) -> Question:
+async def prepare(records: Collection, request: Recall, embedder: Embedder | None) -> Question:
     text = request.query
     for phrase in reversed(find_dates(text, request.reference_date or request.as_of or datetime.now(UTC))):
         text = text[: phrase.start] + text[phrase.end :]
@@ -55,7 +56,8 @@ async def prepare(records: Collection, request: Recall, embedder: Embedder) -> Q
     speakers = tuple(dict.fromkeys(tuple(fold(name).split()) for name in names))
     framing = _terms(request.query) - _terms(text) | _terms(" ".join(names))
     bare = _in_first_person(text, spans)
-    vector = await embedder.embed_query(bare if _terms(bare) - stopwords.ENGLISH else request.query)
+    wording = bare if _terms(bare) - stopwords.ENGLISH else request.query
+    vector = await embedder.embed_query(wording) if embedder else None
     return Question(request, vector, speakers, text, framing)
 
 
