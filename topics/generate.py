@@ -14,7 +14,8 @@ from backscroll.kafka.topics import Topics, configurations
 from backscroll.model.errors import BackscrollError
 from backscroll.model.memory import Memory
 from backscroll.model.message import Message
-from backscroll.model.requests import OPERATIONS, Recall, Request
+from backscroll.model.request import Request
+from backscroll.model.requests import OPERATIONS, Recall
 from backscroll.model.wire import Wire
 from backscroll.settings import Settings
 

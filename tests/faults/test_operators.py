@@ -81,9 +81,17 @@ async def test_added_partitions_are_read_and_a_tombstone_still_follows_its_text(
     for team, id in ids.items():
         assert wire.ask("messages", team, {"op": "delete", "id": id}, partition=6)["ok"]
 
-    records = wire.read("memories", lambda record: b"/grown-" in record.key(), 2 * len(teams))
-    texts = {(record.key(), record.partition()) for record in records if record.value()}
-    assert {(record.key(), record.partition()) for record in records if not record.value()} == texts
+    def places(tombstones):
+        """A memory may be published more than once."""
+        found = {}
+
+        def is_new(record):
+            wanted = b"/grown-" in record.key() and (not record.value()) == tombstones
+            return wanted and found.setdefault(record.key(), record) is record
+
+        return {record.key(): record.partition() for record in wire.read("memories", is_new, len(teams))}
+
+    assert places(tombstones=True) == places(tombstones=False)
 
 
 async def test_records_that_expire_unread_are_counted_and_logged(worker, wire, index, team):

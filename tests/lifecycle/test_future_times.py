@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from backscroll.lifecycle.migrate import ensure_migrated
 from backscroll.model import clock
-from backscroll.store.records import ProfileRecord
+from backscroll.store.catalog_records import ProfileRecord
 from tests.support.conversation import said
 
 TYPO = said("Ana", "The office is in Porto.", "2062-01-05", "1")

@@ -1,8 +1,8 @@
 import pytest
 
 from backscroll import Unavailable
+from backscroll.store.catalog_records import NamespaceRecord
 from backscroll.store.collection import PART_RECORDS, Collection
-from backscroll.store.records import NamespaceRecord
 
 THREE_PARTS = [f"n{number:04}" for number in range(2 * PART_RECORDS + 1)]
 

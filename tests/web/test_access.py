@@ -10,7 +10,7 @@ from tests.web.replies import refusal, result
 
 # Enough for any route or operation to be valid, so that only the token decides.
 FIELDS = {
-    **dict.fromkeys(["id", "sessionId", "externalId", "content", "query"], "x"),
+    **dict.fromkeys(["id", "sessionId", "externalId", "content", "query", "memoryId"], "x"),
     "messages": [],
     "records": [],
 }
@@ -33,7 +33,7 @@ def send(locked_url):
 @pytest.fixture(scope="module")
 def routes(locked_url):
     """Every documented route as a method, a path and whether it writes."""
-    paths = httpx.get(f"{locked_url}/openapi.json", trust_env=False).json()["paths"]
+    paths = httpx.get(f"{locked_url}/openapi.json", trust_env=False, timeout=60).json()["paths"]
     return [
         (method, path.removeprefix("/v1"), writes(method, path.rpartition("/")[2]))
         for path, methods in paths.items()

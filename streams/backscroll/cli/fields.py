@@ -10,7 +10,7 @@ import orjson
 import typer
 from pydantic.fields import FieldInfo
 
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.model.wire import parse_moment
 
 Command = Callable[..., None]

@@ -6,7 +6,7 @@ import time
 
 from backscroll.engine import Engine, Write, in_process
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import R, Request
+from backscroll.model.request import R, Request
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
 from backscroll.store.sqlite import SqliteStore

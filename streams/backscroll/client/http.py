@@ -10,7 +10,7 @@ from backscroll.model import errors
 from backscroll.model.errors import BackscrollError, InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.network import check_token, is_http_url, is_loopback
-from backscroll.model.requests import R, Request
+from backscroll.model.request import R, Request
 from backscroll.settings import Settings
 
 CONNECT_SECONDS = 5

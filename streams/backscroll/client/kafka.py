@@ -18,7 +18,8 @@ from backscroll.kafka.topics import Topics
 from backscroll.kafka.worker_watch import WorkerWatch
 from backscroll.model.errors import InvalidInput, Unavailable
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import R, Request, unknown_operation
+from backscroll.model.request import R, Request
+from backscroll.model.requests import unknown_operation
 from backscroll.settings import Settings
 
 READ_AGAIN_SECONDS = 0.5

@@ -26,7 +26,8 @@ from backscroll.model.errors import Unavailable
 from backscroll.model.filters import FilterKeywords, When
 from backscroll.model.ids import ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType, StoredMessage
-from backscroll.model.requests import R, Request, ResponseLength, ThinkingLevel
+from backscroll.model.request import R, Request
+from backscroll.model.requests import ResponseLength, ThinkingLevel
 from backscroll.model.results import (
     Configuration,
     DeletionPreview,

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import R, Request
+from backscroll.model.request import R, Request
 
 
 class Transport(Protocol):

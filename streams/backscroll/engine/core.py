@@ -16,7 +16,8 @@ from backscroll.model.clock import Stamp, stamp_now
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import BATCH_MESSAGES
-from backscroll.model.requests import Ingest, R, Request
+from backscroll.model.request import R, Request
+from backscroll.model.requests import Ingest
 from backscroll.settings import Settings
 from backscroll.store.interface import Store
 from backscroll.store.records import MessageRecord

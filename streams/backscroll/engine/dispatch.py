@@ -15,7 +15,7 @@ from backscroll.model.clock import Stamp
 from backscroll.model.errors import BackscrollError
 from backscroll.model.filters import Seal
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import R, Request
+from backscroll.model.request import R, Request
 
 Q = TypeVar("Q", bound=Request[Any])
 

@@ -12,10 +12,11 @@ from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.pipeline.embed import S, embed
 from backscroll.settings import Settings
+from backscroll.store.catalog_records import EmbeddingRecord, ProfileRecord
 from backscroll.store.collection import Collection
 from backscroll.store.indexing import embedded_text
 from backscroll.store.interface import Store
-from backscroll.store.records import EmbeddingRecord, MemoryRecord, MessageRecord, ProfileRecord
+from backscroll.store.records import MemoryRecord, MessageRecord
 
 PAGE_RECORDS = 128
 

@@ -19,9 +19,9 @@ from backscroll.model.requests import DeleteSource
 from backscroll.pipeline.embed import one_step
 from backscroll.pipeline.window import WindowPolicy
 from backscroll.store import tags
+from backscroll.store.catalog_records import ProfileRecord
 from backscroll.store.collection import Collection
 from backscroll.store.interface import CATALOG
-from backscroll.store.records import ProfileRecord
 from backscroll.store.tags import Stage
 
 # Lets a stream of messages share one look at the open windows.

@@ -11,9 +11,9 @@ from backscroll.memories.retention import LOOK_AHEAD_SECONDS
 from backscroll.model.errors import Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.collection import Collection
 from backscroll.store.interface import FORMAT_VERSION, Where
-from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 UPKEEP_SECONDS = LOOK_AHEAD_SECONDS / 2
 

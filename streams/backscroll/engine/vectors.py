@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from backscroll.inference.prefixes import PrefixedEmbedder, Prefixes
 from backscroll.model.errors import Unavailable
+from backscroll.store.catalog_records import EmbeddingRecord
 from backscroll.store.collection import Collection
 from backscroll.store.interface import Vectors
-from backscroll.store.records import EmbeddingRecord
 
 EMBEDDING = "embedding"
 TRUSTED_SECONDS = 1

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from backscroll.kafka.sender import Outgoing, Sender
 from backscroll.kafka.topics import partition_of
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
+from backscroll.store.catalog_records import FeedRecord
 from backscroll.store.collection import Collection
-from backscroll.store.records import FeedRecord
 
 TRUSTED_SECONDS = 2
 # Shaped like every other key, and no memory's.

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from backscroll.kafka.records import Record, has_brokers_time
+from backscroll.store.catalog_records import ClockRecord, Hold
 from backscroll.store.collection import Collection
-from backscroll.store.records import ClockRecord, Hold
 
 # The store is told the time only this often, so no record that was handled is later than that by more.
 SLACK_MS = 1000

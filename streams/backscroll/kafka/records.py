@@ -14,7 +14,8 @@ from backscroll.model.fields import read_fields
 from backscroll.model.ids import DEFAULT_SESSION, ProfileRef
 from backscroll.model.limits import KIB, MIB, RECORD_BYTES
 from backscroll.model.message import Message
-from backscroll.model.requests import DeleteMessage, DeleteSource, Ingest, Recall, Request, operation
+from backscroll.model.request import Request
+from backscroll.model.requests import DeleteMessage, DeleteSource, Ingest, Recall, operation
 
 Record: TypeAlias = "ConsumerRecord[bytes, bytes]"
 Headers = list[tuple[str, bytes | None]]

@@ -11,7 +11,7 @@ from backscroll.kafka.sender import Outgoing, Sender, TooLarge
 from backscroll.kafka.topics import Topics
 from backscroll.model.errors import BackscrollError, Unavailable
 from backscroll.model.limits import MIB
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.model.wire import Wire
 
 log = logging.getLogger(__name__)

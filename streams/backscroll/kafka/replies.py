@@ -8,7 +8,7 @@ import orjson
 from backscroll.kafka.records import Headers, Record
 from backscroll.model.errors import BackscrollError, InvalidInput, error_from
 from backscroll.model.limits import RECORD_BYTES
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.model.wire import Wire
 
 TOPIC_HEADER = "kafka_replyTopic"

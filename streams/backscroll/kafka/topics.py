@@ -24,7 +24,7 @@ from backscroll.kafka.metadata import describe_topics, topic_settings
 from backscroll.model.errors import Unauthorized, Unavailable
 from backscroll.model.ids import ProfileRef
 from backscroll.model.limits import KIB, RECORD_BYTES
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.settings import Settings
 
 # The broker counts a record's key, headers and framing too.

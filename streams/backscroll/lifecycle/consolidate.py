@@ -16,10 +16,11 @@ from backscroll.memories.versions import time_order, version_runs
 from backscroll.model.clock import Stamp
 from backscroll.model.errors import Unavailable, explain
 from backscroll.store import tags
+from backscroll.store.catalog_records import ProfileRecord
 from backscroll.store.collection import PAGE
 from backscroll.store.indexing import passages
 from backscroll.store.interface import Search, Where
-from backscroll.store.records import ChainRecord, MarkerRecord, MemoryRecord, Merge, ProfileRecord
+from backscroll.store.records import ChainRecord, MarkerRecord, MemoryRecord, Merge
 
 # Memories whose neighbours are judged in one call to the model.
 BATCH_MEMORIES = 10

@@ -23,8 +23,9 @@ from backscroll.model.clock import Stamp, now_ms, sortable
 from backscroll.model.errors import Unavailable, explain
 from backscroll.settings import Settings
 from backscroll.store import tags
+from backscroll.store.catalog_records import ProfileRecord
 from backscroll.store.interface import Where
-from backscroll.store.records import MarkerRecord, MemoryRecord, ProfileRecord
+from backscroll.store.records import MarkerRecord, MemoryRecord
 
 NEW_MEMORIES = 50
 """Fewer are not worth a run."""

@@ -20,9 +20,10 @@ from backscroll.model.clock import Stamp, sortable
 from backscroll.model.ids import ProfileRef
 from backscroll.pipeline.message_records import tombstone_of
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.indexing import author_tags
 from backscroll.store.interface import Where
-from backscroll.store.records import MarkerRecord, MessageRecord, NamespaceRecord, ProfileRecord
+from backscroll.store.records import MarkerRecord, MessageRecord
 
 # Each page ends with a scrub, which rewrites a full-text index.
 PAGE_MESSAGES = 1000

@@ -4,7 +4,7 @@ from backscroll.memories.catalog import create_namespace, new_entry
 from backscroll.memories.context import ProfileContext
 from backscroll.memories.instructions import is_newer
 from backscroll.memories.markers import read_markers
-from backscroll.store.records import Instructions, NamespaceRecord, ProfileRecord
+from backscroll.store.catalog_records import Instructions, NamespaceRecord, ProfileRecord
 
 
 async def set_instructions(profile: ProfileContext, change: Instructions) -> None:

@@ -16,17 +16,10 @@ from backscroll.memories.context import ProfileContext
 from backscroll.memories.markers import live_messages
 from backscroll.model.clock import credible
 from backscroll.model.errors import Unavailable
+from backscroll.store.catalog_records import ProfileRecord, Progress
 from backscroll.store.collection import PAGE, Collection
 from backscroll.store.interface import FORMAT_VERSION, Where
-from backscroll.store.records import (
-    ChainRecord,
-    ChunkRecord,
-    MemoryRecord,
-    MessageRecord,
-    ProfileRecord,
-    Progress,
-    Record,
-)
+from backscroll.store.records import ChainRecord, ChunkRecord, MemoryRecord, MessageRecord, Record
 
 STEP_RECORDS = 500
 

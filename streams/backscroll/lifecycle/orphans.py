@@ -5,6 +5,7 @@ Such a profile is not in the catalog and its name is erased, so no stage can be 
 
 from backscroll.memories.markers import PROFILE
 from backscroll.store import tags
+from backscroll.store.catalog_records import ProfileRecord
 from backscroll.store.collection import Collection
 from backscroll.store.records import (
     ChainRecord,
@@ -12,7 +13,6 @@ from backscroll.store.records import (
     MarkerRecord,
     MemoryRecord,
     MessageRecord,
-    ProfileRecord,
     ResendRecord,
 )
 

@@ -9,8 +9,9 @@ from backscroll.model.clock import DAY_MS, from_ms, now_ms, sortable, stamp_now
 from backscroll.model.filters import Filter, Seal
 from backscroll.pipeline.message_records import tombstone_of
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord, RetentionChange
 from backscroll.store.interface import Where
-from backscroll.store.records import MessageRecord, NamespaceRecord, ProfileRecord, RetentionChange
+from backscroll.store.records import MessageRecord
 
 STEP_MESSAGES = 1000
 # In a busy profile some message expires every moment, and each erasure rewrites a full-text index.

@@ -16,6 +16,7 @@ from backscroll.model.filters import Filter
 from backscroll.model.limits import BATCH_MESSAGES
 from backscroll.model.memory import Candidate, Memory, Source
 from backscroll.model.message import Message
+from backscroll.model.request import MEANT_AS_FILTERS, Request
 from backscroll.model.wire import Name, OptionalName, Wire
 
 # A result goes into a model's context, where room is dear.
@@ -61,7 +62,7 @@ class Tool:
     async def call(self, target: Target, given: Json) -> Json:
         known = {name for pair in self.arguments.model_fields.items() for name in (pair[0], pair[1].alias)}
         ignored = [name for name in given if name not in known]
-        for name in filter(ignored.__contains__, requests.MEANT_AS_FILTERS):
+        for name in filter(ignored.__contains__, MEANT_AS_FILTERS):
             raise InvalidInput(f'"{name}" is not an argument of this tool')
         result = await self.run(target, **dict(self.arguments.parse(given)))
         return result | {"ignored": ignored[:MOST_ITEMS]} if ignored else result
@@ -71,7 +72,7 @@ TOOLS: dict[str, Tool] = {}
 
 
 def _tool(
-    request: type[requests.Request[Any]],
+    request: type[Request[Any]],
     *names: str,
     removes: bool = False,
     own: Json | None = None,

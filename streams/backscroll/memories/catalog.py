@@ -6,8 +6,8 @@ from backscroll.memories.markers import Markers
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import ProfileRef
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.interface import FORMAT_VERSION, Where
-from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
 def new_entry(ref: ProfileRef, stamp: Stamp) -> ProfileRecord:

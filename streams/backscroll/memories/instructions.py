@@ -1,7 +1,7 @@
 """The operator's instructions for extraction. The latest stand, in whatever order the changes are applied."""
 
 from backscroll.model.clock import Stamp
-from backscroll.store.records import Instructions, NamespaceRecord, ProfileRecord
+from backscroll.store.catalog_records import Instructions, NamespaceRecord, ProfileRecord
 
 
 def instructions_of(

@@ -14,8 +14,9 @@ from backscroll.memories.resends import keep_resent
 from backscroll.memories.retention import Retention, retention_of
 from backscroll.model.clock import Stamp
 from backscroll.model.ids import digest
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.collection import Collection
-from backscroll.store.records import Inherited, MarkerRecord, MessageRecord, NamespaceRecord, ProfileRecord
+from backscroll.store.records import Inherited, MarkerRecord, MessageRecord
 
 PROFILE = "profile"
 FLUSH = "flush"

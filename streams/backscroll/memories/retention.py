@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from backscroll.model.clock import DAY_MS, Stamp, now_ms, sortable, stamp_ms
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord, RetentionChange
 from backscroll.store.interface import Where
-from backscroll.store.records import MessageRecord, NamespaceRecord, ProfileRecord, RetentionChange
+from backscroll.store.records import MessageRecord
 
 LOOK_AHEAD_SECONDS = 2 * 3600
 """A profile gets a timer if a message expires within this long. Later ones are found by the upkeep."""

@@ -6,6 +6,7 @@ from backscroll.language.sentences import passage_spans, sentence_spans
 from backscroll.language.terms import index_terms
 from backscroll.model.limits import INLINE_SOURCES
 from backscroll.store import rank_features, tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.interface import Document
 from backscroll.store.records import (
     ChainRecord,
@@ -13,9 +14,7 @@ from backscroll.store.records import (
     MarkerRecord,
     MemoryRecord,
     MessageRecord,
-    NamespaceRecord,
     Origin,
-    ProfileRecord,
     Record,
     ResendRecord,
 )

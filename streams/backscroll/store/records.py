@@ -1,4 +1,4 @@
-"""The stored shapes. Fields at their defaults need not be written, so the defaults are part of the format.
+"""A profile's stored records. Defaults need not be written, so they are part of the format.
 
 Times are epoch milliseconds; `Stamp`s order writes by acceptance (see `model.clock`).
 """
@@ -14,20 +14,14 @@ from backscroll.model.memory import MemoryType, Source
 from backscroll.model.message import Role
 from backscroll.model.metadata import Metadata
 from backscroll.store.interface import Token
+from backscroll.store.shapes import PlainRecord, Shape
 from backscroll.store.shapes import Record as Record
-from backscroll.store.shapes import Shape
 
 Span = tuple[int, int]
 
 
 def overlap(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]
-
-
-class _Plain(Record, kw_only=True):
-    id: str
-    accepted: Stamp = ""
-    token: Token | None = None
 
 
 class Origin(Shape, kw_only=True):
@@ -290,7 +284,7 @@ class Verdict(Shape, kw_only=True):
     """Digests of the only sessions that it reaches, if the request was sealed."""
 
 
-class ChainRecord(_Plain, kw_only=True):
+class ChainRecord(PlainRecord, kw_only=True):
     """The truth about one line of versions. Its memories are derived from it, and stored only to be found.
 
     A long chain is a head and pages. Read and change it through `memories.chain_store`.
@@ -365,7 +359,7 @@ class Member(Shape, kw_only=True):
     follows: tuple[str, ...] = ()
 
 
-class ChunkRecord(_Plain, kw_only=True):
+class ChunkRecord(PlainRecord, kw_only=True):
     """A window that closed. It is removed once its result has been applied."""
 
     kind = "chunk"
@@ -401,7 +395,7 @@ class Inherited(Shape, kw_only=True):
         return min(self.deleted, self.restored)
 
 
-class MarkerRecord(_Plain, kw_only=True):
+class MarkerRecord(PlainRecord, kw_only=True):
     """The last deletion of the profile, a session or an author, flush or consolidation, at `accepted`."""
 
     kind = "marker"
@@ -428,7 +422,7 @@ class MarkerRecord(_Plain, kw_only=True):
         return max(self.accepted, self.inherited.until if self.inherited else "")
 
 
-class ResendRecord(_Plain, kw_only=True):
+class ResendRecord(PlainRecord, kw_only=True):
     """Messages of one session that were sent again, or changed, after they were accepted."""
 
     kind = "resend"
@@ -440,99 +434,3 @@ class ResendRecord(_Plain, kw_only=True):
     @property
     def position(self) -> str:
         return f"{self.accepted}{self.id}"
-
-
-class RetentionChange(Shape, kw_only=True):
-    at: Stamp
-    days: int | None = None
-
-
-class Instructions(Shape, kw_only=True):
-    """The operator's, for extraction. With no text, they were taken away."""
-
-    at: Stamp
-    text: str | None = None
-
-
-class NamespaceRecord(_Plain, kw_only=True):
-    """In the catalog, under its name. It outlives its namespace, as the marker of the deletion."""
-
-    kind = "namespace"
-
-    exists: bool = True
-    erased_until: Stamp = ""
-    erasing: dict[str, Stamp] | None = None
-    """The erasures of authors that are unfinished, by tag. None if there has never been one."""
-    retention: tuple[RetentionChange, ...] = ()
-    instructions: Instructions | None = None
-
-
-class Progress(Shape, kw_only=True):
-    """How far a migration to that format version has come: a kind of record, and a position in it."""
-
-    version: int
-    part: int = 0
-    after: str | None = None
-
-
-class ProfileRecord(_Plain, kw_only=True):
-    """In the catalog, under its scope."""
-
-    kind = "profile"
-
-    namespace: str
-    name: str
-    format: int = 1
-    """The format version that all its documents have reached."""
-    migrated: Progress | None = None
-    retention: tuple[RetentionChange, ...] = ()
-    instructions: Instructions | None = None
-    empty: bool = False
-    """It has only been configured. Otherwise `accepted` is when it was first sent a message."""
-
-
-class Hold(Shape, kw_only=True):
-    """From this offset on, no record of the partition counts as appended before this time."""
-
-    offset: int
-    ms: int
-
-
-class ClockRecord(_Plain, kw_only=True):
-    """In the catalog, under a partition's number: how far its clock had come, and where it fell back."""
-
-    kind = "clock"
-
-    offset: int = -1
-    ms: int = 0
-    opened: int | None = None
-    """When offset 0 was appended, which tells a topic from an earlier one of its name."""
-    holds: tuple[Hold, ...] = ()
-
-
-class EmbeddingRecord(_Plain, kw_only=True):
-    """In the catalog: the model that made the store's vectors."""
-
-    kind = "embedding"
-
-    model: str
-    query_prefix: str = ""
-    passage_prefix: str = ""
-    reindexing: bool = False
-
-
-class FeedRecord(_Plain, kw_only=True):
-    """In the catalog, under its topic's id: how many of the change feed's partitions are used."""
-
-    kind = "feed"
-
-    partitions: int
-
-
-class ChoreRecord(_Plain, kw_only=True):
-    """In the catalog, under its name: a task that some worker must do every so often."""
-
-    kind = "chore"
-
-    begun_at: int
-    """When the last run that finished had begun."""

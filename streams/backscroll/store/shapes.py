@@ -46,3 +46,11 @@ class Record(Shape, kw_only=True):
 
     def to_json(self) -> str:
         return json.encode(self.replace(token=None) if self.token else self).decode()
+
+
+class PlainRecord(Record, kw_only=True):
+    """A record with no other base."""
+
+    id: str
+    accepted: Stamp = ""
+    token: Token | None = None

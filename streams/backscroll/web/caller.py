@@ -8,7 +8,8 @@ from backscroll.client.profile import Profile
 from backscroll.client.transport import Transport
 from backscroll.model.errors import NotFound
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import GetNamespace, ListNamespaces, R, Request
+from backscroll.model.request import R, Request
+from backscroll.model.requests import GetNamespace, ListNamespaces
 from backscroll.model.results import Namespace, NamespacePage
 from backscroll.web.tokens import Access
 

@@ -11,6 +11,7 @@ from backscroll.model.errors import NotFound
 from backscroll.model.fields import read_fields
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef
 from backscroll.model.memory import Memory, MemoryStatus, MemoryType
+from backscroll.model.request import Request
 from backscroll.model.results import Done, RecallResult, Summary
 from backscroll.model.wire import OptionalName, quote_value
 from backscroll.web.caller import Caller
@@ -181,7 +182,7 @@ async def _require_profile(caller: Caller, ref: ProfileRef) -> None:
         await _refuse_unknown(caller, ref)
 
 
-async def _erase(caller: Caller, ref: ProfileRef, deletion: requests.Request[Done]) -> None:
+async def _erase(caller: Caller, ref: ProfileRef, deletion: Request[Done]) -> None:
     """Sent even for an unknown profile: its first writes may have been accepted, and not yet stored."""
     existed = (await caller.call(ref, requests.GetStatus())).exists
     await caller.call(ref, deletion)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
 from backscroll.model import errors
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.model.results import Receipt
 from backscroll.model.wire import describe
 from backscroll.web.body import TooSlow

@@ -13,6 +13,7 @@ from backscroll.model import requests
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef
 from backscroll.model.limits import BATCH_MESSAGES, NAME_CHARACTERS
 from backscroll.model.message import Message
+from backscroll.model.request import Request
 from backscroll.model.results import Receipt
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Reply
@@ -51,7 +52,7 @@ async def _profile(
     return ProfileRef(namespace, profile)
 
 
-def _add_route(kind: type[requests.Request[Any]]) -> None:
+def _add_route(kind: type[Request[Any]]) -> None:
     async def run(caller: CallerDep, ref: ProfileRef, body: Any) -> Reply[Any]:
         if isinstance(body, Messages):
             return Reply(result=await ingest_in_batches(caller, ref, body, wait=False)).to(body)

@@ -15,6 +15,7 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.fields import read_fields
 from backscroll.model.filters import Filter
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef, check_namespace
+from backscroll.model.request import MEANT_AS_FILTERS, Request
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Failure
 
@@ -56,7 +57,7 @@ ProfileDep = Annotated[ProfileRef, Depends(profile_in_path)]
 def refuse_filters(request: Request, but: Collection[str] = ()) -> None:
     """A filter in a URL that takes none would otherwise be dropped, like any unknown parameter."""
     for name in request.query_params:
-        if name not in but and (name in requests.MEANT_AS_FILTERS or name in Filter.model_fields):
+        if name not in but and (name in MEANT_AS_FILTERS or name in Filter.model_fields):
             raise InvalidInput(
                 f'"{name}" is not a parameter of this route: a filter goes in "where", if it takes one'
             )
@@ -107,7 +108,7 @@ def _namespace_of(request: Request, kind: type) -> str | None:
     """None if the URL does not settle it. The caller checks every request again as it sends it."""
     if "namespace" in request.path_params:
         return check_namespace(decode_segment(request.path_params["namespace"], "namespace"))
-    if issubclass(kind, requests.Request) and kind is not requests.ListNamespaces:
+    if issubclass(kind, Request) and kind is not requests.ListNamespaces:
         return check_namespace(request.query_params.get("namespace", DEFAULT_NAMESPACE))
     return None
 

@@ -13,9 +13,9 @@ from backscroll.kafka.retry import retry_while_unavailable
 from backscroll.metrics import REGISTRY
 from backscroll.model.clock import now_ms
 from backscroll.settings import Settings
+from backscroll.store.catalog_records import ChoreRecord
 from backscroll.store.collection import Collection
 from backscroll.store.opensearch import OpenSearchStore
-from backscroll.store.records import ChoreRecord
 from backscroll.tasks import together
 
 log = logging.getLogger(__name__)

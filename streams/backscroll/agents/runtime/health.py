@@ -20,7 +20,8 @@ from backscroll.kafka.topics import check_usable
 from backscroll.metrics import REGISTRY
 from backscroll.model.errors import BackscrollError
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import GetStatus, Request
+from backscroll.model.request import Request
+from backscroll.model.requests import GetStatus
 from backscroll.store.opensearch import OpenSearchStore
 
 log = logging.getLogger(__name__)

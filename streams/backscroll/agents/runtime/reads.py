@@ -16,7 +16,7 @@ from backscroll.metrics import REGISTRY
 from backscroll.model import clock
 from backscroll.model.errors import InvalidInput
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 
 READS_AT_ONCE = 32
 

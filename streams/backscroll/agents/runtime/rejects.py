@@ -10,7 +10,7 @@ from backscroll.kafka.replier import Replier, internal_error
 from backscroll.kafka.topics import Topics
 from backscroll.model.errors import BackscrollError
 from backscroll.model.ids import ProfileRef
-from backscroll.model.requests import Request
+from backscroll.model.request import Request
 from backscroll.tasks import map_in_slices
 
 log = logging.getLogger(__name__)

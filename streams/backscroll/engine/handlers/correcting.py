@@ -24,7 +24,8 @@ from backscroll.model.requests import (
 )
 from backscroll.model.results import Changed, Done
 from backscroll.store import tags
-from backscroll.store.records import MessageRecord, ProfileRecord
+from backscroll.store.catalog_records import ProfileRecord
+from backscroll.store.records import MessageRecord
 
 
 @handles(Forget)

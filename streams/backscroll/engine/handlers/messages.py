@@ -14,7 +14,8 @@ from backscroll.model.clock import Stamp, item_stamp, to_ms
 from backscroll.model.errors import InvalidInput, NotFound
 from backscroll.model.ids import is_digest, named_message_id
 from backscroll.model.message import Repeats, session_from_opening
-from backscroll.model.requests import DeleteMessage, DeleteSource, Edit, Ingest, Request
+from backscroll.model.request import Request
+from backscroll.model.requests import DeleteMessage, DeleteSource, Edit, Ingest
 from backscroll.model.results import Done, Receipt
 from backscroll.pipeline.deduplicate import Combine, IntakeResult, store_deduplicated
 from backscroll.pipeline.former_ids import store_corrected

@@ -11,8 +11,8 @@ from backscroll.model.errors import AlreadyExists, NotFound
 from backscroll.model.ids import DEFAULT_NAMESPACE, ProfileRef, digest
 from backscroll.model.results import Done, Namespace, NamespacePage, ProfilePage
 from backscroll.store import tags
+from backscroll.store.catalog_records import NamespaceRecord, ProfileRecord
 from backscroll.store.interface import Where
-from backscroll.store.records import NamespaceRecord, ProfileRecord
 
 
 @handles(requests.CreateNamespace)

@@ -11,7 +11,7 @@ from backscroll.memories.retention import retention_of
 from backscroll.model.requests import Configure, ConfigureNamespace, DeleteAuthor, DeleteAuthorInNamespace
 from backscroll.model.results import Changed, Configuration
 from backscroll.store import tags
-from backscroll.store.records import Instructions, NamespaceRecord, RetentionChange
+from backscroll.store.catalog_records import Instructions, NamespaceRecord, RetentionChange
 
 
 @handles(DeleteAuthor)

@@ -17,8 +17,9 @@ from backscroll.model.ids import ProfileRef
 from backscroll.model.requests import Flush, GetStatus, ListFailures, Retry
 from backscroll.model.results import Changed, Failure, FailurePage, Flushed, Status
 from backscroll.store import tags
+from backscroll.store.catalog_records import ProfileRecord
 from backscroll.store.interface import Kind, Where
-from backscroll.store.records import ChunkRecord, ProfileRecord
+from backscroll.store.records import ChunkRecord
 
 _DUE = list(tags.DUE.values())
 _WORKED_ON: list[Kind] = ["message", "chunk", "chain", "memory", "marker"]
