@@ -15,7 +15,8 @@ from backscroll.model.errors import InvalidInput
 from backscroll.model.fields import read_fields
 from backscroll.model.filters import Filter
 from backscroll.model.ids import DEFAULT_NAMESPACE, NAMESPACE_PATTERN, ProfileRef, check_namespace
-from backscroll.model.request import MEANT_AS_FILTERS, Request
+from backscroll.model.request import MEANT_AS_FILTERS
+from backscroll.model.request import Request as Operation
 from backscroll.web.caller import Caller
 from backscroll.web.envelope import Failure
 
@@ -108,7 +109,7 @@ def _namespace_of(request: Request, kind: type) -> str | None:
     """None if the URL does not settle it. The caller checks every request again as it sends it."""
     if "namespace" in request.path_params:
         return check_namespace(decode_segment(request.path_params["namespace"], "namespace"))
-    if issubclass(kind, Request) and kind is not requests.ListNamespaces:
+    if issubclass(kind, Operation) and kind is not requests.ListNamespaces:
         return check_namespace(request.query_params.get("namespace", DEFAULT_NAMESPACE))
     return None
 
