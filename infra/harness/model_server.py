@@ -212,7 +212,7 @@ def _embeddings(call):
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 1024
 
 
 class _Handler(BaseHTTPRequestHandler):
