@@ -128,7 +128,8 @@ async def test_aborted_records_are_never_delivered_and_their_gaps_are_committed(
 
 
 async def test_a_backlog_of_large_compressed_records_comes_in_order_and_in_bounded_batches(unserved, wire):
-    producer = wire.producer(compression_type="zstd")
+    # Otherwise a batch that the new topic refused at first would be sent again behind later ones.
+    producer = wire.producer(compression_type="zstd", enable_idempotence=True)
     wire.send(
         "messages", "a", *[f"{n:03}".ljust(100_000) for n in range(300)], partition=0, producer=producer
     )
