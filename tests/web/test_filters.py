@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 import backscroll
-from backscroll.model import requests
+from backscroll.model import request
 from backscroll.web.envelope import Reply
 from tests.support.http_server import http_server
 from tests.web.replies import refusal, result
@@ -66,7 +66,7 @@ def test_further_profiles_stay_inside_the_tokens_namespace(locked_url):
 async def test_a_server_from_before_filters_neither_answers_nor_writes_unfiltered(monkeypatch):
     monkeypatch.setattr(Reply, "to", lambda reply, _: reply)
     # The server's routes were made with the name that it has now, so it does not know this one.
-    monkeypatch.setattr(requests, "SEALED", "Unknown")
+    monkeypatch.setattr(request, "SEALED", "Unknown")
     with http_server() as url:
         async with backscroll.connect(url) as memory:
             team = memory.profile("team")
