@@ -112,7 +112,7 @@ class ArchivedMessage(_Accepted):
     forgotten: tuple[ForgottenSpan, ...] = ()
     forgotten_at: Moment | None = None
     corrected: tuple[CorrectedSpan, ...] = ()
-    extracted_by: Literal["rules", "model"] | None = None
+    extracted_by: Literal["model", "rules"] | None = None
     follows: Annotated[tuple[Id, ...], Field(max_length=limits.INLINE_SOURCES)] = ()
     arrival: Stamp
     revision: Stamp

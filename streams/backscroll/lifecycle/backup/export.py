@@ -87,7 +87,7 @@ def _message(message: MessageRecord, origin: str, extracted: bool) -> archive.En
             accepted=message.accepted,
             replaced=message.replaced,
         )
-    extractor: Literal["rules", "model"] = "model" if message.modelled else "rules"
+    extractor: Literal["model", "rules"] = "model" if message.modelled else "rules"
     return archive.ArchivedMessage.model_construct(
         id=message.id,
         session_id=message.session_id,
